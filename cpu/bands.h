@@ -1,0 +1,18 @@
+/* Shares a range of rows, columns or lines among threads. */
+#pragma once
+
+#include "ops/queue.h"
+
+/* Does items first..end-1. `scratch` is this thread's own, aligned to a cache line. */
+typedef void (*GrayBand)(const void *context, int first, int end, void *scratch);
+
+typedef struct {
+  GrayBand run;
+  const void *context;
+  int items;
+  size_t cost;          /* as the number of bytes that could be copied in the same time */
+  size_t scratch_bytes; /* for each thread */
+  int least_items;      /* a band with fewer would spend most of its time on its margins */
+} GrayBands;
+
+void gray_run_bands(GrayQueue *queue, const GrayBands *bands);

@@ -1,0 +1,32 @@
+instruction_sets = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64'
+  instruction_sets += {
+    'avx2': ['-march=x86-64-v3'],
+    'avx512': ['-march=x86-64-v4', '-mprefer-vector-width=512'],
+  }
+endif
+
+cpu_kernel_sources = ['extreme.c', kernel_table]
+foreach name : kernel_files
+  cpu_kernel_sources += name + '.c'
+endforeach
+
+cpu_variants = []
+foreach isa, flags : instruction_sets
+  foreach depth : depths
+    variant = isa + '_' + depth
+    cpu_variants += static_library(variant, cpu_kernel_sources,
+      c_args: flags + ['-DDEPTH=' + depth, '-DVARIANT=' + variant],
+      include_directories: root,
+      override_options: ['optimization=3'], # gcc does not vectorise these loops below that
+      gnu_symbol_visibility: 'hidden',
+    )
+  endforeach
+endforeach
+
+cpu = static_library('cpu', 'backend.c', 'bands.c',
+  include_directories: root,
+  dependencies: glib,
+  link_whole: cpu_variants,
+  gnu_symbol_visibility: 'hidden',
+)

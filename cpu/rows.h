@@ -1,0 +1,60 @@
+/* Rows of pixels on the host, and vectors as wide as this build's instruction set. */
+#pragma once
+
+#include "ops/pixel.h"
+
+#include <string.h>
+
+#if defined(__AVX512BW__)
+enum { VECTOR_BYTES = 64 };
+#elif defined(__AVX2__)
+enum { VECTOR_BYTES = 32 };
+#else
+enum { VECTOR_BYTES = 16 };
+#endif
+enum { LANES = VECTOR_BYTES / sizeof(pixel) };
+
+/* For loops whose flags must be constants by the time they are vectorised. */
+#define SPECIALISED static inline __attribute__((always_inline))
+
+/* A buffer's stride and offset may leave 16-bit samples at odd addresses. */
+typedef pixel loose_pixel __attribute__((aligned(1), may_alias));
+typedef pixel vector __attribute__((vector_size(VECTOR_BYTES)));
+
+static inline loose_pixel *row_of(const GrayPlane *plane, int y) { return gray_row(plane, y); }
+
+static inline loose_pixel *clamped_row(const GrayPlane *plane, int y) {
+  return gray_row(plane, gray_clamp(y, 0, plane->height - 1));
+}
+
+/* Pixels in a scratch row that has room for `width` and keeps the next one aligned. */
+static inline size_t padded_width(int width) { return gray_round_up((size_t)width, 64); }
+
+SPECIALISED vector load_vector(const loose_pixel *from, bool swapped) {
+  vector value;
+  memcpy(&value, (const void *)from, sizeof value);
+#if DEPTH == 16
+  if (swapped)
+    value = value << 8 | value >> 8;
+#endif
+  return value;
+}
+
+SPECIALISED void store_vector(loose_pixel *to, vector value) {
+  memcpy((void *)to, &value, sizeof value);
+}
+
+static inline void copy_row(loose_pixel *restrict to, const loose_pixel *restrict from, int width,
+                            bool swap) {
+  if (!swap) {
+    memcpy((void *)to, (const void *)from, (size_t)width * sizeof(pixel));
+    return;
+  }
+  for (int x = 0; x < width; x++)
+    to[x] = gray_reorder(from[x], true);
+}
+
+static inline void fill_row(loose_pixel *row, int width, pixel value) {
+  for (int x = 0; x < width; x++)
+    row[x] = value;
+}

@@ -1,0 +1,14 @@
+#include "cuda/driver.h"
+
+#include "cuda/library.h"
+
+bool gray_cuda_driver_load(GrayCudaDriver *driver, GrayError *error) {
+  static const GraySymbol symbols[] = {
+      {"cuDeviceGet", offsetof(GrayCudaDriver, get_device)},
+      {"cuDevicePrimaryCtxRetain", offsetof(GrayCudaDriver, retain_primary_context)},
+      {"cuCtxPushCurrent_v2", offsetof(GrayCudaDriver, push_context)},
+      {"cuCtxPopCurrent_v2", offsetof(GrayCudaDriver, pop_context)},
+      {NULL, 0},
+  };
+  return gray_library_load("libcuda.so.1", symbols, driver, error);
+}

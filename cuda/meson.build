@@ -1,0 +1,87 @@
+# nvcc is called directly. Meson's CUDA language links cudart dynamically, brings in libstdc++ and,
+# in the versions that distributions ship, does not track the headers of .cu files.
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
+if not nvcc.found()
+  cuda = static_library('cuda', 'stub.c', include_directories: root, gnu_symbol_visibility: 'hidden')
+  subdir_done()
+endif
+
+# A dry run prints the directories that nvcc itself would use, wherever the toolkit is installed.
+cuda_include = []
+cuda_library_dirs = []
+dry_run = run_command(nvcc, '--dryrun', 'probe.cu', check: true).stderr()
+foreach word : dry_run.replace('"', ' ').split()
+  if word.startswith('-I') and not cuda_include.contains('-isystem' + word.substring(2))
+    cuda_include += '-isystem' + word.substring(2)
+  elif word.startswith('-L')
+    cuda_library_dirs += word.substring(2)
+  endif
+endforeach
+cuda_headers = declare_dependency(compile_args: cuda_include)
+cudart = [
+  cc.find_library('cudart_static', dirs: cuda_library_dirs),
+  cc.find_library('dl'),
+  cc.find_library('rt'),
+]
+
+# Code for one architecture runs on the later ones of its generation, and PTX covers the future.
+cuda_archs = get_option('gpu_archs')
+if cuda_archs.length() == 0
+  known = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
+  foreach arch : ['70', '75', '80', '90', '100', '110', '120']
+    if known.contains('sm_' + arch)
+      cuda_archs += arch
+    endif
+  endforeach
+endif
+
+nvcc_command = [
+  nvcc, '-std=c++17', '-O3', '--fmad=false', '--threads=0', '-I' + meson.project_source_root(),
+  '-Xcompiler=-fPIC,-fvisibility=hidden,-fno-exceptions,-fno-threadsafe-statics,-Wall,-Wextra',
+  '-Xcompiler=-Wno-unused-parameter', '-diag-suppress=177', # headers offer more than each file uses
+  '-gencode=arch=compute_@0@,code=compute_@0@'.format(cuda_archs[-1]),
+]
+foreach arch : cuda_archs
+  nvcc_command += '-gencode=arch=compute_@0@,code=sm_@0@'.format(arch)
+endforeach
+if get_option('werror')
+  nvcc_command += ['-Werror=all-warnings', '-Xcompiler=-Werror']
+endif
+if get_option('debug')
+  nvcc_command += '-lineinfo'
+endif
+nvcc_command += ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@']
+
+# Each entry: a name, a source and its flags.
+cuda_units = [['probe', files('probe.cu'), []]]
+cuda_tables = []
+foreach depth : depths
+  variant = ['-DDEPTH=' + depth, '-DVARIANT=cuda_' + depth]
+  foreach name : kernel_files
+    cuda_units += [[name + '_' + depth, files(name + '.cu'), variant]]
+  endforeach
+  cuda_tables += static_library('table_' + depth, kernel_table,
+    c_args: variant, include_directories: root, gnu_symbol_visibility: 'hidden')
+endforeach
+
+cuda_objects = []
+foreach unit : cuda_units
+  cuda_objects += custom_target(input: unit[1], output: unit[0] + '.o', depfile: unit[0] + '.d',
+    command: nvcc_command + unit[2])
+endforeach
+
+# The host code is apart from the kernels, so that the tests can run it on a simulated device.
+cuda_host = static_library('cuda_host',
+  'backend.c', 'device.c', 'frame.c', 'job.c', 'library.c', 'staging.c', 'ticket.c',
+  include_directories: root,
+  dependencies: [glib, cuda_headers, dependency('gmodule-no-export-2.0')],
+  link_whole: cuda_tables,
+  gnu_symbol_visibility: 'hidden',
+)
+
+cuda = static_library('cuda', 'driver.c', cuda_objects,
+  include_directories: root,
+  dependencies: [cuda_headers, cudart, dependency('gmodule-no-export-2.0')],
+  link_whole: cuda_host,
+  gnu_symbol_visibility: 'hidden',
+)

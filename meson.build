@@ -1,0 +1,38 @@
+project('gst-cudagray', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=c11', 'buildtype=release', 'warning_level=2'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-Wno-unused-parameter', # GObject fixes the signatures of its callbacks
+  '-Wno-missing-field-initializers',
+  '-ffp-contract=off', # the backends must round alike
+  language: 'c',
+)
+
+root = include_directories('.')
+glib = [dependency('glib-2.0', version: '>= 2.68'), dependency('threads'), cc.find_library('m')]
+gstreamer = []
+foreach name : ['gstreamer', 'gstreamer-base', 'gstreamer-video']
+  gstreamer += dependency(name + '-1.0', version: '>= 1.22')
+endforeach
+
+# Each name is cpu/NAME.c and cuda/NAME.cu, compiled once per depth.
+kernel_files = ['point', 'morph_rect']
+depths = ['8', '16']
+
+subdir('ops')
+subdir('cpu')
+subdir('cuda')
+subdir('plugin')
+
+gst_check = dependency('gstreamer-check-1.0', required: get_option('tests'))
+if gst_check.found()
+  subdir('tests')
+endif
+
+summary('CUDA architectures', nvcc.found() ? cuda_archs : 'none')

@@ -1,0 +1,71 @@
+/* One element's line of work on one backend, with the memory that its kernels borrow.
+ * One thread at a time uses a queue. Once `error` is set, kernels on it do nothing. */
+#pragma once
+
+#include "ops/backend.h"
+#include "ops/kernels.h"
+#include "ops/workers.h"
+
+enum { GRAY_SCRATCH_SLOTS = 12, GRAY_TABLE_SLOTS = 2 };
+
+typedef struct {
+  void *memory;
+  size_t bytes;
+} GraySlot;
+
+/* Constant data made on the host. `id` tells a queue whether it already holds a copy. */
+typedef struct {
+  uint64_t id;
+  size_t bytes;
+  void *data;
+} GrayTable;
+
+struct GrayQueue {
+  const GrayBackend *backend;
+  const GrayKernels *kernels[2]; /* 8 and 16 bits */
+  int device;                    /* -1 on the host */
+  char instructions[16];         /* such as avx2 or sm_90 */
+  int threads;                   /* 0 picks by the size of the work */
+  GrayError error;
+  uint64_t uploads, downloads;
+  void *stream; /* on a device, the one that kernels go to */
+  int launches; /* of this job, since anything else went to that stream */
+
+  GrayWorkers *workers;
+  int cores;
+  GraySlot scratch[GRAY_SCRATCH_SLOTS];
+  int scratch_used; /* restore an earlier value to give back what was taken since */
+  GraySlot tables[GRAY_TABLE_SLOTS];
+  uint64_t table_ids[GRAY_TABLE_SLOTS];
+  int newest_table;
+};
+
+void gray_queue_init(GrayQueue *queue, const GrayBackend *backend, int device);
+/* Frees a queue that came from g_malloc. `error` gets its failure, old or new. */
+void gray_queue_free(GrayQueue *queue, GrayError *error);
+
+/* These return false once the queue has failed. */
+bool gray_queue_run(GrayQueue *queue, const GrayJob *job);
+bool gray_queue_finish(GrayQueue *queue);
+
+/* Frees the scratch memory and tables, for when the frame size changes. */
+void gray_queue_trim(GrayQueue *queue);
+
+/* How many threads suit work that takes about as long as copying `bytes`. */
+int gray_queue_threads(const GrayQueue *queue, size_t bytes);
+
+static inline const GrayKernels *gray_kernels(const GrayQueue *queue, const GrayPlane *plane) {
+  return queue->kernels[plane->depth / 16];
+}
+
+/* Uninitialised memory for kernels, held until the job ends. NULL or false on failure. */
+void *gray_scratch(GrayQueue *queue, size_t bytes);
+bool gray_scratch_plane(GrayQueue *queue, int width, int height, int depth, GrayPlane *plane);
+bool gray_scratch_like(GrayQueue *queue, const GrayPlane *model, GrayPlane *plane);
+
+/* Takes `data`, which came from g_malloc. */
+GrayTable gray_table_new(void *data, size_t bytes);
+void gray_table_clear(GrayTable *table);
+
+/* The table where kernels can read it, or NULL on failure. */
+const void *gray_table_for_kernels(GrayQueue *queue, const GrayTable *table);

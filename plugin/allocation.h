@@ -1,0 +1,10 @@
+/* Both ends of the allocation query. `home->frames` is NULL on the CPU backend. */
+#pragma once
+
+#include "plugin/memory.h"
+
+/* Answers upstream: any stride is welcome, and here is a pool. */
+bool gray_allocation_propose(GstQuery *query, const GrayHome *home);
+
+/* Leaves the configured pool for our output first in downstream's answer. */
+bool gray_allocation_decide(GstQuery *query, const GrayHome *home);

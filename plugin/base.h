@@ -1,0 +1,66 @@
+/* The base of every element. It owns caps, limits, pools, the backend, snapshots of the properties
+ * and errors. An element only describes itself, in a GrayOperation. */
+#pragma once
+
+#include "ops/queue.h"
+#include "plugin/memory.h"
+#include "plugin/settings.h"
+
+#include <gst/base/gstbasetransform.h>
+
+/* What the caps and `bit-depth` say about the frames. */
+typedef struct {
+  GrayPlane input, output; /* layouts, with no data */
+  int white;
+} GrayStream;
+
+/* The first member of every element's plan: its settings, made ready for one stream. */
+typedef struct {
+  GrayReads reads;
+} GrayPlan;
+
+typedef struct {
+  const char *title, *description;
+  const GrayProperty *properties;
+  size_t settings_size, plan_size;
+  /* Optional. Finds faults in a combination of settings, before any caps are known. */
+  bool (*check)(const void *settings, GrayError *error);
+  /* Fills a zeroed plan. `clear`, which is optional, is called even if this fails. */
+  bool (*prepare)(void *plan, const void *settings, const GrayStream *stream, GrayError *error);
+  void (*clear)(void *plan);
+  GrayProcess process;
+} GrayOperation;
+
+typedef struct {
+  GstBaseTransform parent;
+
+  /* Under the object lock. `published` takes `edited` when a whole g_object_set call is over. */
+  GraySettings *edited, *published;
+  bool changed;
+  const char *backend_name, *instructions;
+  GrayHome home;
+
+  /* Between start and stop, on the streaming thread. */
+  GrayQueue *queue;
+  GraySettings *active; /* the last valid set */
+  GrayStream stream;
+  GrayPlan *plan; /* NULL until there are caps */
+  bool download;
+} GstGrayBase;
+
+typedef struct {
+  GstBaseTransformClass parent;
+  const GrayOperation *operation;
+  GraySchema schema;
+} GstGrayBaseClass;
+
+#define GST_TYPE_GRAY_BASE (gst_gray_base_get_type())
+GType gst_gray_base_get_type(void);
+
+/* Call this from an element's class_init. */
+void gst_gray_base_class_describe(GstGrayBaseClass *klass, const GrayOperation *operation);
+
+/* A level that is written: -1 means white, and anything higher saturates. */
+static inline int gray_written_level(int level, const GrayStream *stream) {
+  return level < 0 ? stream->white : MIN(level, stream->white);
+}

@@ -1,0 +1,75 @@
+#include "plugin/layout.h"
+
+#include <stdlib.h>
+
+bool gray_layout_from_caps(const GstCaps *caps, GrayPlane *layout, GrayError *error) {
+  const GstStructure *fields = gst_caps_get_structure(caps, 0);
+  const char *name = gst_structure_get_string(fields, "format");
+  const GstVideoFormat format = name ? gst_video_format_from_string(name) : GST_VIDEO_FORMAT_UNKNOWN;
+  *layout = (GrayPlane){.depth = format == GST_VIDEO_FORMAT_GRAY8 ? 8 : 16};
+  if (format != GST_VIDEO_FORMAT_GRAY8 && format != GST_VIDEO_FORMAT_GRAY16_LE &&
+      format != GST_VIDEO_FORMAT_GRAY16_BE)
+    return gray_fail(error, GRAY_ERROR_INPUT, "the format is not one of " GRAY_FORMATS);
+  if (!gst_structure_get_int(fields, "width", &layout->width) ||
+      !gst_structure_get_int(fields, "height", &layout->height))
+    return gray_fail(error, GRAY_ERROR_INPUT, "the caps give no width or no height");
+  if (MIN(layout->width, layout->height) < 1 || MAX(layout->width, layout->height) > GRAY_MAX_SIDE ||
+      (gint64)layout->width * layout->height > GRAY_MAX_PIXELS)
+    return gray_fail(error, GRAY_ERROR_INPUT,
+                     "a %dx%d frame is past the limits: each side is 1 to %d, with at most %d pixels",
+                     layout->width, layout->height, GRAY_MAX_SIDE, GRAY_MAX_PIXELS);
+  layout->swapped = layout->depth == 16 && (format == GST_VIDEO_FORMAT_GRAY16_LE) != (G_BYTE_ORDER == G_LITTLE_ENDIAN);
+  layout->stride = (ptrdiff_t)GST_ROUND_UP_4(gray_row_bytes(layout));
+  return true;
+}
+
+bool gray_buffer_place(GstBuffer *buffer, const GrayPlane *layout, GrayPlacement *placement,
+                       GrayError *error) {
+  const GstVideoMeta *meta = gst_buffer_get_video_meta(buffer);
+  if (meta && (meta->width < (guint)layout->width || meta->height < (guint)layout->height))
+    return gray_fail(error, GRAY_ERROR_INPUT, "the video meta says %ux%u, less than the caps' %dx%d",
+                     meta->width, meta->height, layout->width, layout->height);
+  const gssize stride = meta ? meta->stride[0] : layout->stride;
+  const gsize first_row = meta ? meta->offset[0] : 0;
+  const gsize row_bytes = gray_row_bytes(layout);
+  if ((gsize)labs(stride) < row_bytes)
+    return gray_fail(error, GRAY_ERROR_INPUT, "the stride of %zd bytes is under a row of %zu bytes",
+                     stride, row_bytes);
+
+  const gsize span = (gsize)labs(stride) * (gsize)(layout->height - 1);
+  if (stride < 0 && first_row < span)
+    return gray_fail(error, GRAY_ERROR_INPUT,
+                     "with stride %zd, rows start before the buffer: the offset %zu is under %zu",
+                     stride, first_row, span);
+  *placement = (GrayPlacement){stride, first_row, first_row - (stride < 0 ? span : 0), span + row_bytes};
+  const gsize size = gst_buffer_get_size(buffer);
+  if (placement->start > size || placement->bytes > size - placement->start)
+    return gray_fail(error, GRAY_ERROR_INPUT,
+                     "the buffer is too short: it has %zu bytes, and %dx%d with stride %zd needs %zu "
+                     "from offset %zu%s",
+                     size, layout->width, layout->height, stride, placement->bytes, placement->start,
+                     !meta && size >= gray_plane_bytes(layout)
+                         ? "; packed rows need a video meta that gives their stride"
+                         : "");
+  return true;
+}
+
+bool gray_buffer_map(GstBuffer *buffer, const GrayPlacement *placement, GstMapFlags flags,
+                     GrayPlane *plane, GrayMapping *mapping, GrayError *error) {
+  guint first = 0;
+  guint count = 0;
+  gsize skip = 0;
+  if (!gst_buffer_find_memory(buffer, placement->start, placement->bytes, &first, &count, &skip) ||
+      !gst_buffer_map_range(buffer, first, (gint)count, &mapping->info, flags))
+    return gray_fail(error, GRAY_ERROR_INPUT, "the buffer's memory cannot be mapped");
+  mapping->buffer = buffer;
+  plane->data = mapping->info.data + skip + (placement->first_row - placement->start);
+  plane->stride = placement->stride;
+  return true;
+}
+
+void gray_buffer_unmap(GrayMapping *mapping) {
+  if (mapping->buffer)
+    gst_buffer_unmap(mapping->buffer, &mapping->info);
+  mapping->buffer = NULL;
+}

@@ -1,0 +1,39 @@
+#include "plugin/ledger.h"
+
+GrayLedger *gray_ledger_new(GstElement *element) {
+  GrayLedger *ledger = g_atomic_rc_box_new0(GrayLedger);
+  g_weak_ref_init(&ledger->element, element);
+  return ledger;
+}
+
+GrayLedger *gray_ledger_ref(GrayLedger *ledger) { return g_atomic_rc_box_acquire(ledger); }
+
+static void clear(void *ledger) { g_weak_ref_clear(&((GrayLedger *)ledger)->element); }
+
+void gray_ledger_unref(GrayLedger *ledger) { g_atomic_rc_box_release_full(ledger, clear); }
+
+void gray_post(GstElement *element, GstMessageType type, const GrayError *error) {
+  static const int codes[] = {
+      [GRAY_ERROR_ABSENT] = GST_RESOURCE_ERROR_NOT_FOUND,
+      [GRAY_ERROR_UNUSABLE] = GST_RESOURCE_ERROR_OPEN_READ_WRITE,
+      [GRAY_ERROR_MEMORY] = GST_RESOURCE_ERROR_NO_SPACE_LEFT,
+      [GRAY_ERROR_DEVICE] = GST_RESOURCE_ERROR_FAILED,
+      [GRAY_ERROR_SETTINGS] = GST_RESOURCE_ERROR_SETTINGS,
+      [GRAY_ERROR_INPUT] = GST_STREAM_ERROR_FORMAT,
+  };
+  /* A message may quote the user's text, or have been cut inside a character. */
+  gst_element_message_full(element, type,
+                           error->kind == GRAY_ERROR_INPUT ? GST_STREAM_ERROR : GST_RESOURCE_ERROR,
+                           codes[error->kind], g_utf8_make_valid(error->message, -1), NULL, __FILE__,
+                           GST_FUNCTION, __LINE__);
+}
+
+void gray_ledger_fail(GrayLedger *ledger, const GrayError *error) {
+  if (atomic_exchange(&ledger->failed, true))
+    return;
+  g_autoptr(GstElement) element = g_weak_ref_get(&ledger->element);
+  if (element)
+    gray_post(element, GST_MESSAGE_ERROR, error);
+  else
+    GST_ERROR("%s", error->message);
+}

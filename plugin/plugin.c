@@ -1,0 +1,18 @@
+/* Registers every element whether or not there is a GPU, and touches no device: the registry
+ * caches the outcome, and both its scanner and gst-check fork after loading plugins. */
+#include <gst/gst.h>
+
+#define ELEMENTS(X) X(filter)
+
+#define DECLARE(name) GType gst_gray_##name##_get_type(void);
+ELEMENTS(DECLARE)
+
+static gboolean plugin_init(GstPlugin *plugin) {
+#define REGISTER(name)                                                                             \
+  gst_element_register(plugin, "gray" #name, GST_RANK_NONE, gst_gray_##name##_get_type()) &&
+  return ELEMENTS(REGISTER) TRUE;
+}
+
+GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, cudagray,
+                  "Exact, fast processing of GRAY8 and GRAY16 video on CUDA and the CPU",
+                  plugin_init, VERSION, "MIT/X11", PACKAGE, "Unknown package origin")
