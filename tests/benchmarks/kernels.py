@@ -1,0 +1,69 @@
+"""Kernels on frames that are already where they run. Cells give GRAY8 / GRAY16."""
+
+import cv2
+import numpy as np
+
+import scenes
+from benchmarks import report
+from benchmarks.npp import Npp
+from benchmarks.timing import CpuBench, GpuBench
+
+
+def _frames(scene, size):
+    return [scenes.make(scene, *size, dtype) for dtype in (np.uint8, np.uint16)]
+
+
+def _ratios(tops, bottoms):
+    return [top / bottom if top and bottom else None for top, bottom in zip(tops, bottoms)]
+
+
+def time_on_gpu(case, image):
+    """Our time, the floor's and the peer's."""
+    with GpuBench(case.element.replace("@", "backend=cuda"), image) as bench:
+        ways = case.gpu_peer(Npp(bench)) if case.gpu_peer else []
+        return bench.ours(), bench.floor(), min(map(bench.peer, ways), default=None)
+
+
+def gpu(cases, scene, size):
+    report.table(
+        f"GPU kernels, {size[0]}x{size[1]}, {scene}, in µs",
+        *("Operation", "Ours", "× floor", "Peer", "Peer ÷ ours", "Target"),
+    )
+    frames = _frames(scene, size)
+    measured = {}
+    for case in cases:
+        ours, floor, peer = zip(*(time_on_gpu(case, image) for image in frames))
+        if not measured:
+            report.row("copy floor", report.numbers(floor), "", "", "", "")
+        measured[case.name] = ours
+        floors, gains = _ratios(ours, floor), _ratios(peer, ours)
+        goals = []
+        if case.floors:
+            goals.append((f"≤ {case.floors:.3g} × floor", max(floors) <= case.floors))
+        if case.gpu_gain:
+            goals.append((f"≥ {case.gpu_gain} × peer", min(filter(None, gains)) >= case.gpu_gain))
+        if case.limit:
+            goals.append((f"≤ {case.limit} µs", max(ours) <= case.limit))
+        if case.twice in measured:
+            goals.append((f"≤ 2 × {case.twice}", max(_ratios(ours, measured[case.twice])) <= 2))
+        report.row(case.name, *map(report.numbers, (ours, floors, peer, gains)), report.verdict(goals))
+
+
+def time_on_cpu(case, image, threads):
+    with CpuBench(case.element.replace("@", f"backend=cpu n-threads={threads}"), image) as bench:
+        ours = bench.ours()
+        return ours, case.cpu_peer and bench.peer(lambda *planes: case.cpu_peer(*bench.arrays))
+
+
+def cpu(cases, scene, size, threads):
+    report.table(
+        f"CPU kernels, {size[0]}x{size[1]}, {scene}, {threads} threads, in µs",
+        *("Operation", "Ours", f"OpenCV {cv2.__version__}", "OpenCV ÷ ours", "Target"),
+    )
+    cv2.setNumThreads(threads)
+    frames = _frames(scene, size)
+    for case in cases:
+        ours, peer = zip(*(time_on_cpu(case, image, threads) for image in frames))
+        gains = _ratios(peer, ours)
+        goals = [(f"≥ {case.cpu_gain}", min(gains) >= case.cpu_gain)] if case.cpu_peer else []
+        report.row(case.name, *map(report.numbers, (ours, peer, gains)), report.verdict(goals))

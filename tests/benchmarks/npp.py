@@ -1,0 +1,97 @@
+"""NVIDIA NPP's calls for each operation. A function lists the ways that NPP has of doing the job."""
+
+import ctypes
+from ctypes import c_int, c_size_t, c_void_p
+
+REPLICATE = 2
+
+
+class Pair(ctypes.Structure):
+    """NppiSize or NppiPoint."""
+
+    _fields_ = [("x", c_int), ("y", c_int)]
+
+
+class Context(ctypes.Structure):
+    _fields_ = [
+        ("stream", c_void_p),
+        *((name, c_int) for name in ("device", "processors", "processor_threads", "block_threads")),
+        ("shared_bytes", c_size_t),
+        *((name, c_int) for name in ("major", "minor", "stream_flags", "reserved")),
+    ]
+
+
+class Npp:
+    def __init__(self, bench):
+        import cupy
+
+        major = cupy.cuda.runtime.runtimeGetVersion() // 1000
+        self._libraries = [
+            ctypes.CDLL(f"libnpp{part}.so.{major}", ctypes.RTLD_GLOBAL)
+            for part in ("c", "idei", "if", "ig", "im", "ist", "itc")
+        ]
+        device = cupy.cuda.runtime.getDeviceProperties(0)
+        self.context = Context(
+            bench.stream.ptr,
+            0,
+            device["multiProcessorCount"],
+            device["maxThreadsPerMultiProcessor"],
+            device["maxThreadsPerBlock"],
+            device["sharedMemPerBlock"],
+            device["major"],
+            device["minor"],
+            1,
+        )
+        self.bench = bench
+        self.size = Pair(*bench.image.shape[::-1])
+        self.type = f"{8 * bench.image.itemsize}u"
+        self.white = 256**bench.image.itemsize - 1
+
+    def function(self, name):
+        return next(getattr(library, name) for library in self._libraries if hasattr(library, name))
+
+    def call(self, name, *arguments):
+        status = self.function(f"nppi{name.format(self.type)}_Ctx")(*arguments, self.context)
+        assert status >= 0, f"{name} gave {status}"
+
+    def bordered(self, name, src, dst, *arguments):
+        self.call(name + "Border_{}_C1R", *src, self.size, Pair(0, 0), *dst, self.size, *arguments, REPLICATE)
+
+
+def threshold(npp):
+    half = npp.white // 2
+    return [
+        lambda src, dst: npp.call(
+            "Threshold_LTValGTVal_{}_C1R", *src, *dst, npp.size, half + 1, 0, half, npp.white
+        )
+    ]
+
+
+def fill(npp):
+    return [lambda src, dst: npp.call("Set_{}_C1R", 7, *dst, npp.size)]
+
+
+def square(npp, size):
+    def minimum(src, dst, width, height):
+        npp.bordered("FilterMin", src, dst, Pair(width, height), Pair(width // 2, height // 2))
+
+    def separable(src, dst):
+        minimum(src, npp.bench.spare, size, 1)
+        minimum(npp.bench.spare, dst, 1, size)
+
+    ways = [separable]
+    if size <= 15:
+        ways.append(lambda src, dst: minimum(src, dst, size, size))
+    if size == 3:
+        ways.append(lambda src, dst: npp.bordered("Erode3x3", src, dst))
+    return ways
+
+
+def masked(npp, mask):
+    size = len(mask)
+    address = npp.bench.upload(mask)
+    return [
+        lambda src, dst: npp.bordered(
+            "Erode", src, dst, address, Pair(size, size), Pair(size // 2, size // 2)
+        )
+    ]

@@ -1,0 +1,134 @@
+"""Times an element's kernels, and its peers on the very same memory. Times are in microseconds."""
+
+import ctypes
+import statistics
+import time
+from functools import cache, cached_property
+
+import numpy as np
+
+from bridge import Session
+
+SOURCE = r"""
+extern "C" __global__ void copy(const uint4 *from, uint4 *to, int count) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < count) to[i] = from[i];
+}
+extern "C" __global__ void hold(long long cycles) {
+  for (long long start = clock64(); clock64() - start < cycles;) {}
+}
+"""
+
+
+@cache
+def _kernel(name):
+    import cupy
+
+    return cupy.RawKernel(SOURCE, name)
+
+
+class Bench:
+    """A running element, with a ring of input and output planes that hold `image`."""
+
+    def __init__(self, description, image, ring):
+        self.image = image
+        self.session = Session(description)
+        self.result = self.session(image)
+        self.pairs = [(self.add_plane(False), self.add_plane(True)) for _ in range(ring)]
+
+    def add_plane(self, output):
+        address, stride = self.session.add_plane(output)
+        return ctypes.c_void_p(address), stride
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.session.close()
+
+    def ours(self):
+        return self.time(self.session.run_kernels)
+
+    def peer(self, way):
+        def run(count):
+            for i in range(count):
+                way(*self.pairs[i % len(self.pairs)])
+
+        return self.time(run)
+
+    def time(self, run):
+        """The median of five batches, each of up to 64 calls or 10 ms."""
+        self.batch(run, 1)
+        once = self.batch(run, 1)
+        count = int(np.clip(10_000 / once, 1, 64))
+        return statistics.median(self.batch(run, count) for _ in range(5 if once < 20_000 else 1))
+
+
+class CpuBench(Bench):
+    def __init__(self, description, image):
+        super().__init__(description, image, ring=1)
+        self.arrays = [self.view(plane, like) for plane, like in zip(self.pairs[0], (image, self.result))]
+        self.arrays[0][:] = image
+
+    @staticmethod
+    def view(plane, like):
+        memory = (ctypes.c_char * (plane[1] * len(like))).from_address(plane[0].value)
+        return np.ndarray(like.shape, like.dtype, memory, strides=(plane[1], like.itemsize))
+
+    def batch(self, run, count):
+        start = time.perf_counter()
+        run(count)
+        return (time.perf_counter() - start) * 1e6 / count
+
+
+class GpuBench(Bench):
+    def __init__(self, description, image):
+        import cupy
+
+        self.cupy = cupy
+        super().__init__(description, image, ring=16)  # at 4K, more than the L2 cache holds
+        self.stream = cupy.cuda.ExternalStream(self.session.stream)
+        self._kept = []
+        self.load(image)
+
+    def load(self, image):
+        row = image.strides[0]
+        with self.stream:
+            source = self.cupy.asarray(image.view(np.uint8))
+            for (address, stride), _ in self.pairs:
+                self.cupy.cuda.runtime.memcpy2DAsync(
+                    address.value, stride, source.data.ptr, row, row, len(image), 4, self.stream.ptr
+                )
+            self.stream.synchronize()
+
+    def upload(self, array):
+        self._kept.append(self.cupy.asarray(array))
+        self.cupy.cuda.Device().synchronize()
+        return ctypes.c_void_p(self._kept[-1].data.ptr)
+
+    @cached_property
+    def spare(self):
+        stride = self.pairs[0][0][1]
+        return self.upload(np.zeros((len(self.image), stride), np.uint8)), stride
+
+    def batch(self, run, count):
+        """The stream is held while the batch is queued, so the host's speed plays no part."""
+        start, end = self.cupy.cuda.Event(), self.cupy.cuda.Event()
+        with self.stream:
+            _kernel("hold")((1,), (1,), (np.int64(60_000 * count),))
+            start.record()
+            run(count)
+            end.record()
+        end.synchronize()
+        return self.cupy.cuda.get_elapsed_time(start, end) * 1000 / count
+
+    def floor(self):
+        """A plain copy of as many bytes as the frame has, 16 to a thread."""
+        count = self.image.nbytes // 16
+        return self.peer(
+            lambda src, dst: _kernel("copy")(
+                (-(-count // 256),),
+                (256,),
+                (np.uint64(src[0].value), np.uint64(dst[0].value), np.int32(count)),
+            )
+        )

@@ -1,0 +1,134 @@
+"""Drives the plugin from Python with NumPy arrays. GRAY_BUILD names the build directory."""
+
+import ctypes
+import os
+from ctypes import c_bool, c_char_p, c_int, c_int64, c_size_t, c_ssize_t, c_void_p
+from pathlib import Path
+
+import numpy as np
+
+BUILD = Path(os.environ.get("GRAY_BUILD", "build")).resolve()
+os.environ.setdefault("GST_PLUGIN_PATH", str(BUILD / "plugin"))
+
+FORMATS = {"GRAY8": np.dtype("u1"), "GRAY16_LE": np.dtype("<u2"), "GRAY16_BE": np.dtype(">u2")}
+
+_library = ctypes.CDLL(str(BUILD / "tests" / "libbridge.so"))
+for _name, _result, *_arguments in [
+    ("session_open", c_void_p, c_char_p),
+    ("session_close", None, c_void_p),
+    ("session_set", None, c_void_p, c_char_p, c_char_p),
+    ("session_push", c_bool, c_void_p, c_char_p, c_void_p, c_size_t, c_int),
+    ("session_output_caps", c_char_p, c_void_p),
+    ("session_pull", c_size_t, c_void_p, c_void_p, c_size_t),
+    ("session_message", c_char_p, c_void_p),
+    ("session_add_plane", c_void_p, c_void_p, c_bool, c_void_p, c_void_p),
+    ("session_stream", c_void_p, c_void_p),
+    ("session_run_kernels", c_char_p, c_void_p, c_int),
+    ("trial_run", c_bool, c_void_p),
+]:
+    getattr(_library, _name).restype = _result
+    getattr(_library, _name).argtypes = _arguments
+
+
+def caps_of(image):
+    name = next(name for name, dtype in FORMATS.items() if dtype == image.dtype)
+    height, width = image.shape
+    return f"video/x-raw,format={name},width={width},height={height},framerate=30/1"
+
+
+def cuda_is_usable():
+    try:
+        Session("grayfilter backend=cuda").close()
+    except RuntimeError:
+        return False
+    return True
+
+
+class Session:
+    """Elements, as gst-launch would describe them, that take and give arrays."""
+
+    def __init__(self, description):
+        self.description = description
+        self._handle = _library.session_open(description.encode())
+        if not self._handle:
+            raise RuntimeError(f"cannot start: {description}")
+
+    def close(self):
+        _library.session_close(self._handle)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.close()
+
+    def set(self, **properties):
+        for name, value in properties.items():
+            _library.session_set(self._handle, name.replace("_", "-").encode(), str(value).encode())
+
+    def __call__(self, image):
+        image = np.ascontiguousarray(image)
+        caps = caps_of(image).encode()
+        if not _library.session_push(
+            self._handle, caps, image.ctypes.data, image.nbytes, image.nbytes // len(image)
+        ):
+            raise RuntimeError(f"{self.description}: {self.messages()}")
+        caps = _library.session_output_caps(self._handle).decode()
+        fields = dict(field.split("=(") for field in caps.split(", ")[1:])
+        name, width, height = (fields[key].split(")")[1] for key in ("format", "width", "height"))
+        row_bytes = int(width) * FORMATS[name].itemsize
+        rows = np.empty((int(height), -(-row_bytes // 4) * 4), np.uint8)
+        assert _library.session_pull(self._handle, rows.ctypes.data, rows.nbytes) == rows.nbytes
+        return np.ascontiguousarray(rows[:, :row_bytes]).view(FORMATS[name])
+
+    def messages(self):
+        return [text.decode() for text in iter(lambda: _library.session_message(self._handle), None)]
+
+    @property
+    def stream(self):
+        return _library.session_stream(self._handle)
+
+    def add_plane(self, output):
+        """The address and stride of a new plane for run_kernels."""
+        stride = c_ssize_t()
+        address = _library.session_add_plane(self._handle, output, self.stream, ctypes.byref(stride))
+        assert address
+        return address, stride.value
+
+    def run_kernels(self, count):
+        failure = _library.session_run_kernels(self._handle, count)
+        assert not failure, failure
+
+
+class _Trial(ctypes.Structure):
+    _fields_ = [
+        ("description", c_char_p),
+        *((name, c_void_p) for name in ("picture", "expected")),
+        *((name, c_int64) for name in ("bytes", "stride", "sample_bytes", "frames", "interval", "from_pool")),
+        *((name, c_void_p) for name in ("sent", "received")),
+        ("wrong", c_int64),
+    ]
+
+
+def stream_frames(elements, picture, expected, frames, *, from_pool=False, interval=0.0):
+    """When each frame left the source and when the sink had mapped it, in seconds.
+
+    `picture` and `expected` are rows in GStreamer's default layout.
+    """
+    sent, received = np.zeros((2, frames), np.int64)
+    trial = _Trial(
+        f"appsrc name=in {elements} ! appsink name=out".encode(),
+        picture.ctypes.data,
+        None if expected is None else expected.ctypes.data,
+        picture.nbytes,
+        picture.strides[0],
+        picture.itemsize,
+        frames,
+        int(interval * 1e9),
+        from_pool,
+        sent.ctypes.data,
+        received.ctypes.data,
+    )
+    assert _library.trial_run(ctypes.byref(trial)), f"frames were lost: {elements}"
+    assert trial.wrong == 0, f"{trial.wrong} wrong frames: {elements}"
+    return sent * 1e-9, received * 1e-9

@@ -1,0 +1,59 @@
+test_dependencies = [glib, gstreamer, gst_check, dependency('gmodule-no-export-2.0')]
+foreach name : ['app', 'controller']
+  test_dependencies += dependency('gstreamer-@0@-1.0'.format(name))
+endforeach
+
+# Each suite is elements/NAME.c. The first list runs on every instruction set as well.
+pixel_suites = ['filter']
+other_suites = ['buffers', 'devices', 'pipelines', 'settings']
+simulator_suites = ['faults']
+
+support = static_library('support', 'support/image.c', 'support/main.c', 'support/rig.c',
+  include_directories: root, dependencies: test_dependencies)
+suite_sources = []
+foreach name : pixel_suites + other_suites + simulator_suites
+  suite_sources += 'elements' / name + '.c'
+endforeach
+runner = executable('gray-tests', suite_sources,
+  link_whole: support, include_directories: root, dependencies: test_dependencies)
+
+# Each entry: a target, its plugin and its suites.
+targets = [
+  ['baseline', plugin, pixel_suites + other_suites],
+  ['cuda', plugin, pixel_suites + other_suites],
+]
+if host_machine.cpu_family() == 'x86_64'
+  targets += [['avx2', plugin, pixel_suites], ['avx512', plugin, pixel_suites]]
+endif
+if nvcc.found()
+  subdir('simulator')
+  targets += [['simulator', simulated_plugin, pixel_suites + other_suites + simulator_suites]]
+endif
+
+environments = {}
+foreach target : targets
+  environments += {target[0]: {
+    'GST_PLUGIN_PATH': import('fs').parent(target[1].full_path()),
+    'GST_REGISTRY': meson.current_build_dir() / target[0] + '.registry',
+    'PYTHONPATH': meson.current_source_dir(),
+    'GRAY_BUILD': meson.project_build_root(),
+  }}
+  foreach suite : target[2]
+    test(suite, runner, args: [target[0], suite], suite: target[0], env: environments[target[0]],
+      depends: target[1], timeout: 900)
+  endforeach
+endforeach
+
+if nvcc.found()
+  two_textures = custom_target(input: 'kernels/two_textures.cu', output: 'two_textures.o',
+    depfile: 'two_textures.d', command: nvcc_command)
+  kernel_runner = executable('gray-kernel-tests', 'kernels/textures.c', two_textures,
+    link_whole: support, link_with: [cuda, ops], include_directories: root,
+    dependencies: test_dependencies)
+  test('textures', kernel_runner, args: ['cuda', 'textures'], suite: 'cuda',
+    env: environments['cuda'], depends: plugin)
+endif
+
+# What the Python checks and benchmarks load.
+bridge = shared_library('bridge', 'bridge/element.c', 'bridge/pipeline.c',
+  include_directories: root, dependencies: test_dependencies)

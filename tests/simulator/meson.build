@@ -1,0 +1,27 @@
+# The same plugin, with the simulator in place of NVIDIA's runtime and compiler.
+add_languages('cpp', native: false)
+
+simulated_kernels = []
+foreach unit : cuda_units
+  # Meson picks a compiler by the suffix, so each .cu file is given a .cpp name.
+  source = custom_target(input: unit[1], output: unit[0] + '.cpp', command: ['cp', '@INPUT@', '@OUTPUT@'])
+  simulated_kernels += static_library(unit[0], source,
+    cpp_args: unit[2] + [
+      '-include', meson.current_source_dir() / 'device.cuh', '-ffp-contract=off',
+      '-fno-strict-aliasing', '-Wno-unknown-pragmas', '-Wno-unused-parameter', '-Wno-unused-function',
+      '-Wno-maybe-uninitialized', '-Wno-unknown-warning-option',
+    ],
+    include_directories: root,
+    dependencies: cuda_headers,
+    override_options: ['cpp_std=c++17', 'optimization=1'],
+    gnu_symbol_visibility: 'hidden',
+  )
+endforeach
+
+simulated_plugin = shared_library('gstcudagray', 'runtime.c', 'threads.c',
+  link_whole: plugin_core,
+  link_with: [cpu, cuda_host, ops, simulated_kernels],
+  include_directories: root,
+  dependencies: [glib, gstreamer, cuda_headers, dependency('gmodule-no-export-2.0')],
+  gnu_symbol_visibility: 'hidden',
+)
