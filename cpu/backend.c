@@ -1,5 +1,5 @@
 /* The CPU backend: kernels run on the caller's memory before `run` returns. */
-#include "ops/queue.h"
+#include "cpu/bands.h"
 
 #include <glib.h>
 #include <stdlib.h>
@@ -70,6 +70,7 @@ GrayQueue *gray_cpu_open(void) {
   };
   GrayQueue *queue = g_new0(GrayQueue, 1);
   gray_queue_init(queue, &backend, -1);
+  queue->tile = (GrayTile){GRAY_CPU_TILE_WIDTH, GRAY_CPU_TILE_HEIGHT, GRAY_CPU_TILE_CAPACITY};
   const InstructionSet set = choose_instruction_set();
   memcpy(queue->kernels, set.kernels, sizeof queue->kernels);
   g_strlcpy(queue->instructions, set.name, sizeof queue->instructions);

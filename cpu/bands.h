@@ -3,6 +3,9 @@
 
 #include "ops/queue.h"
 
+/* The tile of morph_taps, in pixels. With its margins it should stay in the second-level cache. */
+enum { GRAY_CPU_TILE_WIDTH = 256, GRAY_CPU_TILE_HEIGHT = 64, GRAY_CPU_TILE_CAPACITY = 128 * 1024 };
+
 /* Does items first..end-1. `scratch` is this thread's own, aligned to a cache line. */
 typedef void (*GrayBand)(const void *context, int first, int end, void *scratch);
 

@@ -58,10 +58,7 @@ SPECIALISED void combine(const GrayPass *pass, int y, const loose_pixel *restric
   const int width = pass->dst.width;
   for (int x = 0; x < width; x++) {
     pixel other = gray_reorder(others[x], other_swapped);
-    pixel lower = extreme(result[x], other, false);
-    pixel value = store == GRAY_STORE_EXTREME              ? extreme(result[x], other, dilate)
-                  : store == GRAY_STORE_RESULT_MINUS_OTHER ? (pixel)(result[x] - lower)
-                                                           : (pixel)(other - lower);
+    pixel value = (pixel)gray_stored(store, dilate, result[x], other);
     to[x] = gray_reorder(value, dst_swapped);
   }
 }

@@ -60,3 +60,12 @@ void GRAY_VARIANT(threshold)(GrayQueue *queue, const GrayPlane *src, const GrayP
   run_rows(queue, threshold_band,
            &(Point){src, dst, (pixel)level, gray_reorder((pixel)on, dst->swapped)});
 }
+
+void GRAY_VARIANT(clear_outside)(GrayQueue *queue, const GrayPlane *dst, GrayBox keep) {
+  const int left = gray_clamp(keep.left, 0, dst->width);
+  const int right = gray_clamp(keep.right, left, dst->width);
+  for (int y = 0; y < dst->height; y++) {
+    fill_row(row_of(dst, y), y >= keep.top && y < keep.bottom ? left : right, 0);
+    fill_row(row_of(dst, y) + right, dst->width - right, 0);
+  }
+}

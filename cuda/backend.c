@@ -100,6 +100,7 @@ GrayQueue *gray_cuda_open(int id, GrayError *error) {
   gray_queue_init(&queue->base, &backend, device->id);
   queue->base.kernels[0] = &gray_kernels_cuda_8;
   queue->base.kernels[1] = &gray_kernels_cuda_16;
+  queue->base.tile = (GrayTile){GRAY_CUDA_TILE_WIDTH, GRAY_CUDA_TILE_HEIGHT, device->shared_bytes / 4};
   queue->device = device;
   g_snprintf(queue->base.instructions, sizeof queue->base.instructions, "sm_%d", device->architecture);
   for (int i = 0; i < STREAMS && !error->kind; i++)

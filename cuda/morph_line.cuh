@@ -119,16 +119,15 @@ inline void row_line(GrayQueue *queue, const GrayPass &pass, int left, int right
 
 /* Four neighbouring columns of one row. */
 struct alignas(8) Quad {
-  static constexpr int words = 4 / word_pixels;
   uint32_t pair[2];
 
   __device__ static Quad all(uint32_t value) { return {{value, value}}; }
-  __device__ static Quad of(const Packet<words> &packet, ByteOrder order) {
+  __device__ static Quad of(const QuadPacket &packet, ByteOrder order) {
     if (DEPTH == 8)
       return {{__byte_perm(packet.word[0], 0, 0x1100), __byte_perm(packet.word[0], 0, 0x3322)}};
-    return {{order.reorder(packet.word[0]), order.reorder(packet.word[words - 1])}};
+    return {{order.reorder(packet.word[0]), order.reorder(packet.word[quad_words - 1])}};
   }
-  __device__ Packet<words> packed(ByteOrder order) const {
+  __device__ QuadPacket packed(ByteOrder order) const {
 #if DEPTH == 8
     return {{__byte_perm(pair[0], pair[1], 0x6420)}};
 #else
@@ -143,15 +142,15 @@ struct alignas(8) Quad {
 
 struct ColumnLine {
   static constexpr int threads = 1024;
-  PassInput<Quad::words> input;
-  PassOutput<Quad::words> output;
+  PassInput<quad_words> input;
+  PassOutput<quad_words> output;
   int up, window;
   int output_runs;
 
   __device__ void operator()() const {
     const int across = (int)blockDim.x, along = (int)threadIdx.y;
     const int x = thread_x(), top = (block_y() * output_runs + along) * run_length;
-    const Column<Quad::words> column = input.column(x);
+    const Column<quad_words> column = input.column(x);
     Quad run[run_length];
 #pragma unroll
     for (int i = 0; i < run_length; i++)
@@ -179,7 +178,7 @@ inline void column_line(GrayQueue *queue, const GrayPass &pass, int up, int down
   const int tallest = gray_min(most_threads / across, gray_max(4 * margin, 32));
   const int blocks = gray_div_up(runs, tallest - margin);
   const int output_runs = gray_div_up(runs, blocks);
-  const ColumnLine kernel = {PassInput<Quad::words>(pass), PassOutput<Quad::words>(pass), up,
+  const ColumnLine kernel = {PassInput<quad_words>(pass), PassOutput<quad_words>(pass), up,
                              up + down + 1, output_runs};
   const dim3 block(across, output_runs + margin);
   launch(queue,

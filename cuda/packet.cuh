@@ -14,6 +14,8 @@ template <int Words> struct alignas(4 * Words) Packet {
 using WidePacket = Packet<4>;
 constexpr int word_pixels = 32 / DEPTH;
 constexpr int packet_pixels = 4 * word_pixels;
+constexpr int quad_words = 4 / word_pixels;
+using QuadPacket = Packet<quad_words>; /* four pixels */
 
 /* A plane's byte order, as the bits to flip in a __byte_perm selector. Undoing the order then
  * rides on a permutation that the kernel needs anyway. */

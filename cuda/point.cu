@@ -34,6 +34,24 @@ struct Fill {
   }
 };
 
+struct ClearOutside {
+  static constexpr int threads = 256;
+  GrayView<WidePacket> dst;
+  GrayBox keep;
+
+  __device__ void operator()() const {
+    const int x = thread_x(), y = thread_y(), left = x * packet_pixels;
+    const bool row_kept = y >= keep.top && y < keep.bottom;
+    if (!dst.contains(x, y) || (row_kept && left >= keep.left && left + packet_pixels <= keep.right))
+      return;
+    WidePacket packet = row_kept ? dst(x, y) : WidePacket{};
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+      packet.word[i] &= first_pixels(keep.right - left - i * word_pixels) & ~first_pixels(keep.left - left - i * word_pixels);
+    dst(x, y) = packet;
+  }
+};
+
 struct Threshold {
   pixel level, on;
   __device__ pixel operator()(pixel value) const { return gray_threshold(value, level, on); }
@@ -60,4 +78,9 @@ void GRAY_VARIANT(fill)(GrayQueue *queue, const GrayPlane *dst, int value) {
 void GRAY_VARIANT(threshold)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst,
                              int level, int on) {
   map(queue, *src, *dst, Threshold{(pixel)level, (pixel)on});
+}
+
+void GRAY_VARIANT(clear_outside)(GrayQueue *queue, const GrayPlane *dst, GrayBox keep) {
+  const ClearOutside kernel = {view_of<WidePacket>(*dst), keep};
+  launch(queue, covering(kernel.dst.width, dst->height, ClearOutside::threads), kernel);
 }

@@ -6,6 +6,9 @@
 
 enum { GRAY_JOBS_IN_FLIGHT = 4, GRAY_STAGING_FRAMES = 2 };
 
+/* The tile of morph_taps, in pairs of pixels. */
+enum { GRAY_CUDA_TILE_WIDTH = 128, GRAY_CUDA_TILE_HEIGHT = 64 };
+
 typedef struct {
   GrayQueue base;
   const GrayCudaDevice *device;

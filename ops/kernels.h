@@ -1,16 +1,33 @@
 /* The kernels that every backend implements, once per depth. Sources and destinations never
- * overlap, and each plane's own stride and byte order are honoured. */
+ * overlap, and each plane's own stride and byte order are honoured. Surfaces and backgrounds are
+ * scratch planes, in native order. */
 #pragma once
 
 #include "ops/backend.h"
+#include "ops/hull.h"
 #include "ops/pass.h"
+#include "ops/surface.h"
+#include "ops/taps.h"
 
 /* X(name, parameters after the queue) */
 #define GRAY_KERNELS(X)                                                                            \
   X(copy, const GrayPlane *src, const GrayPlane *dst)                                              \
   X(fill, const GrayPlane *dst, int value)                                                         \
   X(threshold, const GrayPlane *src, const GrayPlane *dst, int level, int on)                      \
-  X(morph_rect, const GrayPass *pass, GrayReach reach)
+  X(clear_outside, const GrayPlane *dst, GrayBox keep)                                             \
+  X(sum, const GrayPlane *src, GraySums *sums)                                                     \
+  X(morph_rect, const GrayPass *pass, GrayReach reach)                                             \
+  X(morph_taps, const GrayPass *pass, const GrayTapRun *run)                                       \
+  X(morph_parabola, const GrayPass *pass, GrayLines lines, GrayParabola parabola)                  \
+  X(surface_shrink, const GrayPlane *src, const GrayPlane *surface, GrayShrink shrink)             \
+  X(surface_roll, const GrayPlane *src, const GrayPlane *dst, GrayBall ball, int offset)           \
+  X(surface_open, const GrayPlane *surface, GrayLines lines, GrayCurve curve)                      \
+  X(surface_ends, const GrayPlane *surface, GrayLines lines, float curvature, GrayEnds *ends)      \
+  X(surface_corners, const GrayPlane *surface, const GrayEnds *ends)                               \
+  X(surface_finish, const GrayPlane *src, const GrayPlane *surface, const GrayPlane *dst,          \
+    GrayFinish finish)                                                                             \
+  X(remove_background, const GrayPlane *src, const GrayPlane *background, const GrayPlane *dst,    \
+    GrayRemoval removal)
 
 #define GRAY_KERNEL_FIELD(name, ...) void (*name)(GrayQueue * queue, __VA_ARGS__);
 typedef struct {

@@ -1,7 +1,8 @@
-kernel_table = files('table.c')
+kernel_table = files('kernels.c')
 
 ops = static_library('ops',
-  'error.c', 'queue.c', 'workers.c',
+  'background.c', 'error.c', 'mask.c', 'morph.c', 'queue.c', 'shape.c', 'table.c', 'taps.c',
+  'workers.c',
   include_directories: root,
   dependencies: glib,
   gnu_symbol_visibility: 'hidden',

@@ -18,6 +18,14 @@ typedef struct {
   GrayPlane other;
 } GrayPass;
 
+GRAY_INLINE int gray_stored(GrayStore store, bool dilate, int result, int other) {
+  if (store == GRAY_STORE_RESULT)
+    return result;
+  if (store == GRAY_STORE_EXTREME)
+    return dilate ? gray_max(result, other) : gray_min(result, other);
+  return (store == GRAY_STORE_RESULT_MINUS_OTHER ? result : other) - gray_min(result, other);
+}
+
 /* How far a window extends from its pixel on each side. */
 typedef struct {
   int left, right, up, down;

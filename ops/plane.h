@@ -7,8 +7,10 @@
 
 #ifdef __CUDACC__
 #define GRAY_INLINE static inline __host__ __device__
+#define GRAY_KERNEL_INLINE static inline __device__
 #else
 #define GRAY_INLINE static inline
+#define GRAY_KERNEL_INLINE static inline
 #endif
 
 enum { GRAY_MAX_SIDE = 65536, GRAY_MAX_PIXELS = 1 << 29 };

@@ -1,7 +1,6 @@
 #include "ops/queue.h"
 
 #include <glib.h>
-#include <stdatomic.h>
 
 enum {
   ROW_ALIGNMENT = 128,           /* a GPU cache line, and two of a CPU's */
@@ -85,16 +84,6 @@ bool gray_scratch_plane(GrayQueue *queue, int width, int height, int depth, Gray
 
 bool gray_scratch_like(GrayQueue *queue, const GrayPlane *model, GrayPlane *plane) {
   return gray_scratch_plane(queue, model->width, model->height, model->depth, plane);
-}
-
-GrayTable gray_table_new(void *data, size_t bytes) {
-  static _Atomic uint64_t last_id;
-  return (GrayTable){.id = ++last_id, .bytes = bytes, .data = data};
-}
-
-void gray_table_clear(GrayTable *table) {
-  g_free(table->data);
-  *table = (GrayTable){0};
 }
 
 const void *gray_table_for_kernels(GrayQueue *queue, const GrayTable *table) {

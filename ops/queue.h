@@ -13,19 +13,13 @@ typedef struct {
   size_t bytes;
 } GraySlot;
 
-/* Constant data made on the host. `id` tells a queue whether it already holds a copy. */
-typedef struct {
-  uint64_t id;
-  size_t bytes;
-  void *data;
-} GrayTable;
-
 struct GrayQueue {
   const GrayBackend *backend;
   const GrayKernels *kernels[2]; /* 8 and 16 bits */
   int device;                    /* -1 on the host */
   char instructions[16];         /* such as avx2 or sm_90 */
   int threads;                   /* 0 picks by the size of the work */
+  GrayTile tile;                 /* of the morph_taps kernel */
   GrayError error;
   uint64_t uploads, downloads;
   void *stream; /* on a device, the one that kernels go to */
@@ -62,10 +56,6 @@ static inline const GrayKernels *gray_kernels(const GrayQueue *queue, const Gray
 void *gray_scratch(GrayQueue *queue, size_t bytes);
 bool gray_scratch_plane(GrayQueue *queue, int width, int height, int depth, GrayPlane *plane);
 bool gray_scratch_like(GrayQueue *queue, const GrayPlane *model, GrayPlane *plane);
-
-/* Takes `data`, which came from g_malloc. */
-GrayTable gray_table_new(void *data, size_t bytes);
-void gray_table_clear(GrayTable *table);
 
 /* The table where kernels can read it, or NULL on failure. */
 const void *gray_table_for_kernels(GrayQueue *queue, const GrayTable *table);

@@ -1,5 +1,14 @@
-/* Compiled once per backend, instruction set and depth: that variant's table of kernels. */
-#include "ops/kernels.h"
+#include "ops/table.h"
 
-#define ENTRY(name, ...) .name = GRAY_VARIANT(name),
-const GrayKernels GRAY_VARIANT(kernels) = {GRAY_KERNELS(ENTRY)};
+#include <glib.h>
+#include <stdatomic.h>
+
+GrayTable gray_table_new(void *data, size_t bytes) {
+  static _Atomic uint64_t last_id;
+  return (GrayTable){.id = ++last_id, .bytes = bytes, .data = data};
+}
+
+void gray_table_clear(GrayTable *table) {
+  g_free(table->data);
+  *table = (GrayTable){0};
+}

@@ -1,4 +1,4 @@
-elements = ['filter']
+elements = ['background', 'filter', 'morph']
 
 plugin_sources = files(
   'allocation.c', 'base.c', 'layout.c', 'ledger.c', 'memory.c', 'plugin.c', 'pool.c', 'settings.c',

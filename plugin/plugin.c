@@ -2,7 +2,7 @@
  * caches the outcome, and both its scanner and gst-check fork after loading plugins. */
 #include <gst/gst.h>
 
-#define ELEMENTS(X) X(filter)
+#define ELEMENTS(X) X(background) X(filter) X(morph)
 
 #define DECLARE(name) GType gst_gray_##name##_get_type(void);
 ELEMENTS(DECLARE)

@@ -4,7 +4,7 @@ foreach name : ['app', 'controller']
 endforeach
 
 # Each suite is elements/NAME.c. The first list runs on every instruction set as well.
-pixel_suites = ['filter']
+pixel_suites = ['background', 'filter', 'morph']
 other_suites = ['buffers', 'devices', 'pipelines', 'settings']
 simulator_suites = ['faults']
 

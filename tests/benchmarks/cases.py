@@ -1,13 +1,14 @@
 """Each operation that is timed, with its peers and its targets."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import cv2
 import numpy as np
 
-from benchmarks import npp
+import imagej
+from benchmarks import npp, peers
 
 
 @dataclass
@@ -20,6 +21,7 @@ class Case:
     gpu_gain: float | None = None  # at least this many times as fast as the peer
     cpu_gain: float = 1
     limit: float | None = None  # microseconds
+    cpu_rivals: dict = field(default_factory=dict)  # others, by name, from a frame to its time
     twice: str | None = None  # at most twice this case's time
 
 
@@ -43,6 +45,53 @@ def square(size):
     )
 
 
+def disk(size):
+    y, x = np.ogrid[-(size // 2) : size // 2 + 1, -(size // 2) : size // 2 + 1]
+    mask = (x * x + y * y <= (size // 2) ** 2).astype(np.uint8)
+    return Case(
+        f"erode disk {size}",
+        f"graymorph @ shape=disk size={size}",
+        partial(npp.masked, mask=mask) if size <= 101 else None,
+        partial(_erode, mask) if size <= 101 else None,
+        gpu_gain={15: 15, 31: 30, 101: 80}.get(size),
+        cpu_gain=5 if size >= 15 else 1,
+        cpu_rivals={"FFmpeg": partial(peers.ffmpeg_morpho, mask), "DIPlib": partial(peers.diplib_erosion, mask)},
+    )
+
+
+def compound(op, shape, size):
+    mask = np.ones((size, size), np.uint8)
+    code = getattr(cv2, f"MORPH_{op.upper()}")
+    return Case(
+        f"{op} {shape} {size}",
+        f"graymorph @ op={op} size={size}" + " shape=disk" * (shape == "disk"),
+        cpu_peer=(lambda src, dst: cv2.morphologyEx(src, code, mask, dst)) if shape == "square" else None,
+        twice=f"erode {shape} {size}",
+    )
+
+
+def parabola(radius):
+    return Case(
+        f"parabolic tophat {radius}",
+        f"graymorph @ op=tophat radius={radius}",
+        peers.cupy_parabolic_tophat if radius == 50 else None,
+        gpu_gain=20 if radius == 50 else None,
+        limit=1000,
+    )
+
+
+def background(method, radius):
+    def reference(image):
+        return min(imagej.subtract_background(image, method, radius)[1] for _ in range(3))
+
+    return Case(
+        f"background {method} {radius}",
+        f"graybackground @ method={method} radius={radius}",
+        limit=1000,
+        cpu_rivals={"ImageJ": reference} if method != "disk" and imagej.JAR.exists() else {},
+    )
+
+
 CASES = [
     Case(
         "threshold",
@@ -55,4 +104,14 @@ CASES = [
     Case("fill", "grayfilter @ fill-value=7", npp.fill, lambda src, dst: dst.fill(7), gpu_gain=0.97),
     Case("copy", "grayfilter @", cpu_peer=lambda src, dst: cv2.copyTo(src, None, dst), floors=1.3),
     *map(square, (3, 5, 7, 15, 31, 101, 255, 1023)),
+    *map(disk, (5, 15, 31, 101, 255, 1023)),
+    *(
+        compound(op, *shape)
+        for shape in [("square", 3), ("square", 15), ("square", 101), ("disk", 31)]
+        for op in ("open", "gradient", "tophat")
+    ),
+    *map(parabola, (1, 50, 5000, 1_000_000)),
+    *(background("ball", radius) for radius in (10, 30, 50, 100, 500)),
+    *(background("paraboloid", radius) for radius in (1, 50, 5000)),
+    background("disk", 50),
 ]

@@ -67,3 +67,9 @@ def cpu(cases, scene, size, threads):
         gains = _ratios(peer, ours)
         goals = [(f"≥ {case.cpu_gain}", min(gains) >= case.cpu_gain)] if case.cpu_peer else []
         report.row(case.name, *map(report.numbers, (ours, peer, gains)), report.verdict(goals))
+        for name, rival in case.cpu_rivals.items() if threads == 1 else ():
+            theirs = [rival(image) for image in frames]
+            if all(theirs):
+                gains = _ratios(theirs, ours)
+                goals = [("≥ 10", min(gains) >= 10)] if name == "ImageJ" else []
+                report.row(f"*{name}*", "", *map(report.numbers, (theirs, gains)), report.verdict(goals))

@@ -1,0 +1,152 @@
+/* Parabolas along rows, columns and diagonals. Neighbouring lines are gathered together, so that
+ * even a column is read a cache line at a time. */
+#include "cpu/bands.h"
+#include "cpu/extreme.h"
+#include "cpu/hull.h"
+
+#include <math.h>
+
+enum { GROUP = 16, GROUP_BYTES = 256 * 1024 };
+
+typedef struct {
+  GrayLines lines;
+  const GrayPlane *plane;
+  const GrayPass *pass; /* NULL for a surface */
+  GrayParabola parabola;
+  float curvature;
+  Sieve sieve;
+  int group;
+  size_t pitch;
+} Job;
+
+/* One thread's memory. Sample p of line n of a group is at samples[n * pitch + p - spans[n].first]. */
+typedef struct {
+  int first_line, count;
+  GraySpan spans[GROUP];
+  void *samples;
+  int *values;
+  GrayVertex *vertices;
+  uint8_t *alive;
+} Group;
+
+static void open_line(const Job *job, const Group *group, float *restrict line, int length) {
+  int *restrict values = group->values;
+  for (int i = 0; i < length; i++)
+    values[i] = gray_curve_steps(line[i]);
+  const int count = find_hull(&job->sieve, values, length, group->alive, group->vertices);
+  const float curvature = job->curvature;
+  for (int i = 1; i < count; i++) {
+    float *from = line + group->vertices[i - 1].at;
+    const int distance = group->vertices[i].at - group->vertices[i - 1].at;
+    if (distance == 1)
+      continue;
+    const float level = from[0];
+    const float slope = gray_curve_slope(curvature, level, from[distance], distance);
+    for (int j = 1; j < distance; j++)
+      from[j] = gray_curve_level(curvature, level, slope, j);
+  }
+}
+
+static void erode_line(const Job *job, const Group *group, int *restrict line, int length) {
+  const GrayParabola parabola = job->parabola;
+  const int complement = job->pass->dilate ? PIXEL_MAX : 0;
+  int *restrict values = group->values;
+  for (int i = 0; i < length; i++)
+    values[i] = line[i] ^ complement;
+  const int count = find_hull(&job->sieve, values, length, group->alive, group->vertices);
+  const GrayVertex *best = group->vertices;
+  const GrayVertex *last = best + count - 1;
+  for (int x = 0; x < length; x++) {
+    while (best < last && gray_parabola_lead(&parabola, best[0], best[1], x) <= 0)
+      best++;
+    line[x] = gray_parabola_value(&parabola, *best, x, length) ^ complement;
+  }
+}
+
+typedef enum { READ_SURFACE, WRITE_SURFACE, READ_PIXELS, WRITE_PIXELS } Move;
+
+SPECIALISED void move_sample(const Job *job, Move move, int x, int y, void *samples, size_t index) {
+  const GrayPass *pass = job->pass;
+  if (move == READ_SURFACE) {
+    ((float *)samples)[index] = ((const float *)gray_row(job->plane, y))[x];
+  } else if (move == WRITE_SURFACE) {
+    ((float *)gray_row(job->plane, y))[x] = ((const float *)samples)[index];
+  } else if (move == READ_PIXELS) {
+    ((int *)samples)[index] = gray_reorder(row_of(&pass->src, y)[x], pass->src.swapped);
+  } else {
+    const int other = pass->store == GRAY_STORE_RESULT ? 0 : gray_reorder(row_of(&pass->other, y)[x], pass->other.swapped);
+    const int value = gray_stored(pass->store, pass->dilate, ((const int *)samples)[index], other);
+    row_of(&pass->dst, y)[x] = gray_reorder((pixel)value, pass->dst.swapped);
+  }
+}
+
+SPECIALISED void move_group(const Job *shared, const Group *group, Move move) {
+  enum { STRETCH = 16 }; /* positions of one line, before the next line takes its turn */
+  const GrayPlane plane = *shared->plane; /* copies that the stores cannot alias */
+  const GrayPass pass = shared->pass ? *shared->pass : (GrayPass){0};
+  const Job job = {.lines = shared->lines, .plane = &plane, .pass = &pass, .pitch = shared->pitch};
+  const GrayLines lines = job.lines;
+  const int first = gray_min(group->spans[0].first, group->spans[group->count - 1].first);
+  const int end = gray_max(group->spans[0].end, group->spans[group->count - 1].end);
+  const int stretch = lines.step_y ? STRETCH : end;
+  for (int start = first; start < end; start += stretch)
+    for (int n = 0; n < group->count; n++) {
+      const GraySpan span = group->spans[n];
+      const int x = lines.x + (group->first_line + n) * lines.next_x;
+      const int y = lines.y + (group->first_line + n) * lines.next_y;
+      const int stop = gray_min(start + stretch, span.end);
+      void *samples = group->samples;
+      if (lines.step_y == 0)
+        for (int p = span.first; p < stop; p++)
+          move_sample(&job, move, x + p, y, samples, n * job.pitch + p - span.first);
+      else
+        for (int p = gray_max(start, span.first); p < stop; p++)
+          move_sample(&job, move, x + p * lines.step_x, y + p * lines.step_y, samples, n * job.pitch + p - span.first);
+    }
+}
+
+static void group_band(const void *context, int first, int end, void *scratch) {
+  const Job *job = context;
+  Group group = {.samples = scratch, .values = (int *)scratch + job->group * job->pitch + SIEVE_MARGIN};
+  group.vertices = (GrayVertex *)(group.values + job->pitch + SIEVE_MARGIN);
+  group.alive = (uint8_t *)(group.vertices + job->pitch);
+  for (int index = first; index < end; index++) {
+    group.first_line = index * job->group;
+    group.count = gray_min(job->group, job->lines.count - group.first_line);
+    for (int n = 0; n < group.count; n++)
+      group.spans[n] = gray_line_span(&job->lines, group.first_line + n, job->plane->width);
+    if (job->pass) {
+      move_group(job, &group, READ_PIXELS);
+      for (int n = 0; n < group.count; n++)
+        erode_line(job, &group, (int *)group.samples + n * job->pitch, job->lines.length);
+      move_group(job, &group, WRITE_PIXELS);
+    } else if (job->lines.step_y == 0) {
+      open_line(job, &group, gray_row(job->plane, job->lines.y + index * job->lines.next_y), job->lines.length);
+    } else {
+      move_group(job, &group, READ_SURFACE);
+      for (int n = 0; n < group.count; n++)
+        open_line(job, &group, (float *)group.samples + n * job->pitch, group.spans[n].end - group.spans[n].first);
+      move_group(job, &group, WRITE_SURFACE);
+    }
+  }
+}
+
+static void run_groups(GrayQueue *queue, Job *job) {
+  const int longest = gray_longest_line(&job->lines, job->plane->width);
+  job->pitch = gray_round_up((size_t)longest, 32) + 16; /* an odd number of cache lines */
+  job->group = job->lines.step_y ? gray_clamp(GROUP_BYTES / (int)(job->pitch * sizeof(int)), 1, GROUP) : 1;
+  const size_t words = (size_t)(job->group + 4) * job->pitch + (size_t)2 * SIEVE_MARGIN;
+  gray_run_bands(queue, &(GrayBands){.run = group_band,
+                                     .context = job,
+                                     .items = gray_div_up(job->lines.count, job->group),
+                                     .cost = (size_t)job->lines.count * (size_t)longest * 32,
+                                     .scratch_bytes = words * sizeof(int)});
+}
+
+void GRAY_VARIANT(morph_parabola)(GrayQueue *queue, const GrayPass *pass, GrayLines lines, GrayParabola parabola) {
+  run_groups(queue, &(Job){lines, &pass->src, pass, parabola, .sieve = sieve_of(parabola.bend)});
+}
+
+void GRAY_VARIANT(surface_open)(GrayQueue *queue, const GrayPlane *surface, GrayLines lines, GrayCurve curve) {
+  run_groups(queue, &(Job){lines, surface, .curvature = curve.curvature, .sieve = sieve_of(curve.bend)});
+}

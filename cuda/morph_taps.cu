@@ -1,0 +1,175 @@
+/* Runs a shape's program of taps (ops/taps.h) in shared memory. A block has two tiles, one above the
+ * other, in the two halves of each word. Any offset is then a whole number of words. */
+#include "cuda/generate.cuh"
+#include "cuda/pass.cuh"
+
+namespace {
+
+struct Taps {
+  static constexpr int tile_width = GRAY_CUDA_TILE_WIDTH;
+  static constexpr int rows = 4, columns = tile_width / warp_lanes; /* of one thread */
+  static constexpr int threads = GRAY_CUDA_TILE_HEIGHT / rows * warp_lanes;
+  Pixels sources[1 + GRAY_WIDE_TABLES];
+  PassOutput<quad_words> output;
+  const GrayStage *stages;
+  const GrayTap *taps;
+  int stage_count;
+  bool replicate;
+
+  struct Table {
+    int pitch, words, shift; /* the piece starts `shift` words into each row */
+  };
+
+  __device__ static int thread() { return (int)(threadIdx.y * warp_lanes + threadIdx.x); }
+  __device__ static int block_threads() { return (int)blockDim.y * warp_lanes; }
+  __device__ static int tile_height() { return (int)blockDim.y * rows; }
+
+  /* Four pixels from a multiple of four, complemented for a dilation. */
+  __device__ QuadPacket quad_at(const Pixels &source, int x, int y) const {
+    const GrayView<pixel> &view = source.view;
+    QuadPacket quad = {};
+    if (x >= 0 && x + 4 <= view.width && view.contains(0, y)) {
+      quad = view.as<QuadPacket>()(x / 4, y);
+    } else {
+#pragma unroll
+      for (int i = 0; i < 4; i++) {
+        const pixel value = replicate || view.contains(x + i, y) ? view.clamped(x + i, y) : (pixel)~output.complement;
+        quad.word[i / word_pixels] |= (uint32_t)value << i % word_pixels * DEPTH;
+      }
+    }
+#pragma unroll
+    for (uint32_t &word : quad.word)
+      word ^= output.complement;
+    return quad;
+  }
+
+  __device__ Table load_piece(const GrayStage &stage) const {
+    constexpr int batch = 4; /* loads in flight */
+    const Pixels &source = sources[stage.source];
+    const int shift = stage.dx & 3;
+    const int left = block_x() * tile_width + stage.dx - shift;
+    const int top = block_y() * 2 * tile_height() + stage.dy;
+    const int quads = gray_div_up(tile_width + stage.extra_width + shift, 4);
+    const int total = quads * (tile_height() + stage.extra_height);
+    const uint32_t reciprocal = ~0U / quads + 1;
+    for (int first = thread(); first < total; first += batch * block_threads()) {
+      QuadPacket upper[batch], below[batch];
+#pragma unroll
+      for (int i = 0; i < batch; i++) {
+        const int index = gray_min(first + i * block_threads(), total - 1);
+        const int y = (int)((uint64_t)(uint32_t)index * reciprocal >> 32), x = left + 4 * (index - y * quads);
+        upper[i] = quad_at(source, x, top + y);
+        below[i] = quad_at(source, x, top + y + tile_height());
+      }
+#pragma unroll
+      for (int i = 0; i < batch; i++) {
+        WidePacket pairs;
+#pragma unroll
+        for (int w = 0; w < quad_words; w++)
+          interleave(upper[i].word[w], below[i].word[w], source.order, pairs.word + w * word_pixels);
+        if (first + i * block_threads() < total)
+          shared_memory<WidePacket>()[first + i * block_threads()] = pairs;
+      }
+    }
+    return {4 * quads, 4 * total, shift};
+  }
+
+  /* In place, front to back, since a word only reads those after it. What runs over a row's end is
+   * never tapped. */
+  __device__ static void grow_table(const Table &table, const GrayStage &stage) {
+    constexpr int batch = 8;
+    uint32_t *words = shared_memory<uint32_t>();
+    const int reads = gray_div_up(stage.span, stage.from_span);
+    const int count = table.words - (stage.span - 1);
+    for (int first = thread(); first - thread() < count; first += batch * block_threads()) {
+      uint32_t grown[batch];
+#pragma unroll
+      for (int i = 0; i < batch; i++) {
+        const uint32_t *from = words + first + i * block_threads();
+        if (first + i * block_threads() >= count)
+          continue;
+        grown[i] = lower(from[0], from[stage.span - stage.from_span]);
+        if (reads > 2)
+          grown[i] = lower(grown[i], from[stage.from_span]);
+        if (reads > 3)
+          grown[i] = lower(grown[i], from[2 * stage.from_span]);
+      }
+      __syncthreads();
+#pragma unroll
+      for (int i = 0; i < batch; i++)
+        if (first + i * block_threads() < count)
+          words[first + i * block_threads()] = grown[i];
+    }
+  }
+
+  __device__ void apply_taps(const Table &table, const GrayStage &stage, uint32_t (&best)[rows][columns]) const {
+    const uint32_t *origin = shared_memory<uint32_t>() + threadIdx.y * rows * table.pitch + threadIdx.x + table.shift;
+    for (int i = 0; i < stage.tap_count; i += 2) {
+      const GrayTap a = taps[stage.first_tap + i], b = taps[stage.first_tap + gray_min(i + 1, stage.tap_count - 1)];
+      const uint32_t *from_a = origin + a.y * table.pitch + a.x, *from_b = origin + b.y * table.pitch + b.x;
+#pragma unroll
+      for (int y = 0; y < rows; y++)
+#pragma unroll
+        for (int x = 0; x < columns; x++) {
+          const int offset = y * table.pitch + x * warp_lanes;
+          best[y][x] = lower(lower(best[y][x], from_a[offset]), from_b[offset]);
+        }
+    }
+  }
+
+  /* Through shared memory, so that each thread ends up with neighbouring pixels. */
+  __device__ void store(const uint32_t (&best)[rows][columns]) const {
+    const int first_row = (int)threadIdx.y * rows, lane = (int)threadIdx.x;
+#pragma unroll
+    for (int y = 0; y < rows; y++)
+#pragma unroll
+      for (int x = 0; x < columns; x++)
+        shared_memory<uint32_t>()[(first_row + y) * tile_width + x * warp_lanes + lane] = best[y][x];
+    __syncwarp();
+#pragma unroll
+    for (int y = first_row; y < first_row + rows; y++) {
+      const WidePacket pairs = shared_memory<WidePacket>()[y * warp_lanes + lane];
+      QuadPacket upper, below;
+#pragma unroll
+      for (int w = 0; w < quad_words; w++)
+        separate(pairs.word + w * word_pixels, output.order, upper.word[w], below.word[w]);
+      output.store(thread_x(), block_y() * 2 * tile_height() + y, upper);
+      output.store(thread_x(), (block_y() * 2 + 1) * tile_height() + y, below);
+    }
+  }
+
+  __device__ void operator()() const {
+    uint32_t best[rows][columns];
+    memset(best, 0xff, sizeof best);
+    Table table = {};
+    for (int i = 0; i < stage_count; i++) {
+      const GrayStage stage = stages[i];
+      if (stage.from_span == 0) {
+        __syncthreads();
+        table = load_piece(stage);
+      } else {
+        grow_table(table, stage); /* it meets a barrier before it writes */
+      }
+      __syncthreads();
+      apply_taps(table, stage, best);
+    }
+    __syncthreads();
+    store(best);
+  }
+};
+
+} // namespace
+
+void GRAY_VARIANT(morph_taps)(GrayQueue *queue, const GrayPass *pass, const GrayTapRun *run) {
+  Taps kernel = {{}, PassOutput<quad_words>(*pass), run->stages, run->taps, run->stage_count, run->replicate};
+  for (int i = 0; i <= GRAY_WIDE_TABLES; i++)
+    kernel.sources[i] = Pixels(run->sources[i]);
+
+  /* A small frame gets shorter tiles, to keep the multiprocessors busy. */
+  const int across = gray_div_up(pass->dst.width, Taps::tile_width);
+  int warps = Taps::threads / warp_lanes;
+  const auto down = [&] { return gray_div_up(pass->dst.height, 2 * warps * Taps::rows); };
+  while (warps > 4 && 2 * across * down() <= gray_cuda_queue(queue)->device->multiprocessors)
+    warps /= 2;
+  launch(queue, {across, down(), dim3(warp_lanes, warps), run->largest_piece * sizeof(uint32_t)}, kernel);
+}

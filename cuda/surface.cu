@@ -1,0 +1,190 @@
+/* Into and out of a surface, and the ball that rolls under it (ops/surface.h). */
+#include "cuda/generate.cuh"
+#include "cuda/reduce.cuh"
+#include "ops/ends.h"
+
+static inline __device__ int gray_find_contact(const GraySurfaceLine *line, int from, int first, int end) {
+  unsigned long long best = ~0ULL; /* the score, in bits that sort as it does, then the position */
+  for (int to = first + (int)threadIdx.x; to < end; to += (int)blockDim.x) {
+    const float score = gray_contact_score(line, from, to) + 0.0F; /* no minus zero */
+    uint32_t bits;
+    memcpy(&bits, &score, sizeof bits);
+    best = Least()(best, (unsigned long long)(bits >> 31 ? ~bits : bits | 1U << 31) << 32 | (uint32_t)to);
+  }
+  return (int)(uint32_t)across_block(best, ~0ULL, shared_memory<unsigned long long>(), Least());
+}
+
+namespace {
+
+/* A thread walks down one column of pixels. A block of the surface is as many lanes as it is wide. */
+struct Shrink {
+  static constexpr int threads = 256;
+  static constexpr int rows = 8; /* a multiple of every factor */
+  Pixels src;
+  GrayView<float> surface;
+  GrayShrink shrink;
+
+  __device__ float along_row(int x, int y) const {
+    const float sign = shrink.negate ? -1 : 1;
+    const float own = sign * src.clamped(x, y);
+    return shrink.smooth ? gray_mean_of_three(sign * src.clamped(x - 1, y), own, sign * src.clamped(x + 1, y)) : own;
+  }
+
+  __device__ void operator()() const {
+    const int x = thread_x(), top = thread_y() * rows;
+    const int mask = shrink.factor - 1, bits = __popc(mask);
+    float levels[rows + 2];
+#pragma unroll
+    for (int i = 0; i < rows + 2; i++)
+      levels[i] = along_row(x, top - 1 + i);
+    float lowest = INFINITY;
+#pragma unroll
+    for (int i = 0; i < rows; i++) {
+      if (src.view.contains(x, top + i))
+        lowest = fminf(lowest, shrink.smooth ? gray_mean_of_three(levels[i], levels[i + 1], levels[i + 2]) : levels[i + 1]);
+      if ((i & mask) != mask)
+        continue;
+      for (int bit = 1; bit <= mask; bit *= 2)
+        lowest = fminf(lowest, __shfl_xor_sync(whole_warp, lowest, bit));
+      if ((x & mask) == 0 && surface.contains(x >> bits, (top + i) >> bits))
+        surface(x >> bits, (top + i) >> bits) = lowest;
+      lowest = INFINITY;
+    }
+  }
+};
+
+/* A thread has several rows of one column, and slides a window of samples down beside them. The
+ * ball is symmetric, so two of its columns share their heights, and a column reads as a row. */
+struct Roll {
+  static constexpr int threads = 128;
+  static constexpr int rows = 8;
+  GrayView<const float> src;
+  GrayView<float> dst;
+  GrayBall ball;
+  int offset;
+
+  __device__ void operator()() const {
+    const int x = thread_x(), top = thread_y() * rows;
+    if (!dst.contains(x, top))
+      return;
+    float best[rows];
+#pragma unroll
+    for (float &level : best)
+      level = INFINITY;
+    const int first = gray_max(-(top + offset + rows - 1), 0) & ~3;
+    const int end = gray_min(ball.side, src.height - (top + offset));
+    for (int i = 0; i <= ball.side / 2; i++) {
+      const int left = x + offset + i, right = x + offset + ball.side - 1 - i;
+      const bool has_left = src.contains(left, 0), has_right = src.contains(right, 0);
+      if (!has_left && !has_right)
+        continue;
+      const auto sample = [&](int j) {
+        const int y = top + offset + j;
+        return src.contains(0, y) ? fminf(src(has_left ? left : right, y), src(has_right ? right : left, y)) : INFINITY;
+      };
+      float window[rows + 3];
+#pragma unroll
+      for (int k = 0; k < rows - 1; k++)
+        window[k + 4] = sample(first + k);
+      for (int j = first; j < end; j += 4) {
+#pragma unroll
+        for (int k = 0; k < rows + 3; k++)
+          window[k] = k < rows - 1 ? window[k + 4] : sample(j + k);
+        const float4 heights = *(const float4 *)(ball.heights + i * ball.pitch + j);
+#pragma unroll
+        for (int k = 0; k < rows; k++)
+          best[k] = fminf(fminf(fminf(best[k], window[k] - heights.x), window[k + 1] - heights.y),
+                          fminf(window[k + 2] - heights.z, window[k + 3] - heights.w));
+      }
+    }
+#pragma unroll
+    for (int k = 0; k < rows; k++)
+      if (top + k < dst.height)
+        dst(x, top + k) = -best[k];
+  }
+};
+
+struct Ends {
+  static constexpr int threads = 1024;
+  GrayPlane surface;
+  GrayLines lines;
+  float curvature;
+  GrayEnds *ends;
+
+  __device__ void operator()() const {
+    const GraySurfaceLine line = gray_surface_line(&surface, &lines, block_x(), curvature);
+    const GrayEnds found = gray_find_ends(&line);
+    if (threadIdx.x == 0)
+      ends[block_x()] = found;
+  }
+};
+
+struct Corners {
+  static constexpr int threads = 4;
+  GrayView<float> surface;
+  const GrayEnds *ends;
+
+  __device__ void operator()() const {
+    const int corner = (int)threadIdx.x;
+    float &level = surface(corner % 2 * (surface.width - 1), corner / 2 * (surface.height - 1));
+    level = gray_corner_level(ends, corner, level);
+  }
+};
+
+struct Finish {
+  Pixels src;
+  GrayView<const float> surface;
+  GrayFinish finish;
+
+  __device__ float begin() const { return gray_finish_shift(&finish, src.view.width, src.view.height); }
+
+  __device__ float enlarged(int x, int y) const {
+    const GrayBlend across = gray_blend_at(x, finish.shrink.factor, surface.width);
+    const GrayBlend down = gray_blend_at(y, finish.shrink.factor, surface.height);
+    const auto row = [&](int index) { return gray_blend(surface(across.first, index), surface(across.second, index), across.weight); };
+    return gray_blend(row(down.first), row(down.second), down.weight);
+  }
+
+  __device__ pixel operator()(float shift, int x, int y) const {
+    return (pixel)gray_finish_pixel(&finish, shift, src(x, y), finish.shrink.factor == 1 ? surface(x, y) : enlarged(x, y));
+  }
+};
+
+struct Removal {
+  Pixels src, background;
+  GrayRemoval removal;
+
+  __device__ double begin() const { return gray_removal_target(&removal, src.view.width, src.view.height); }
+
+  __device__ pixel operator()(double target, int x, int y) const {
+    return (pixel)gray_remove(&removal, target, src(x, y), background(x, y));
+  }
+};
+
+} // namespace
+
+void GRAY_VARIANT(surface_shrink)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *surface, GrayShrink shrink) {
+  launch(queue, covering(gray_max(src->width, warp_lanes), gray_div_up(src->height, Shrink::rows), Shrink::threads),
+         Shrink{Pixels(*src), view_of<float>(*surface), shrink});
+}
+
+void GRAY_VARIANT(surface_roll)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst, GrayBall ball, int offset) {
+  launch(queue, covering(dst->width, gray_div_up(dst->height, Roll::rows), Roll::threads),
+         Roll{view_of<const float>(*src), view_of<float>(*dst), ball, offset});
+}
+
+void GRAY_VARIANT(surface_ends)(GrayQueue *queue, const GrayPlane *surface, GrayLines lines, float curvature, GrayEnds *ends) {
+  launch(queue, {lines.count, 1, dim3(Ends::threads), warp_lanes * sizeof(unsigned long long)}, Ends{*surface, lines, curvature, ends});
+}
+
+void GRAY_VARIANT(surface_corners)(GrayQueue *queue, const GrayPlane *surface, const GrayEnds *ends) {
+  launch(queue, {1, 1, dim3(Corners::threads)}, Corners{view_of<float>(*surface), ends});
+}
+
+void GRAY_VARIANT(surface_finish)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *surface, const GrayPlane *dst, GrayFinish finish) {
+  generate(queue, *dst, Finish{Pixels(*src), view_of<const float>(*surface), finish});
+}
+
+void GRAY_VARIANT(remove_background)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *background, const GrayPlane *dst, GrayRemoval removal) {
+  generate(queue, *dst, Removal{Pixels(*src), Pixels(*background), removal});
+}
