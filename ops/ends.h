@@ -4,6 +4,8 @@
 
 #include "ops/surface.h"
 
+#include <math.h>
+
 typedef struct {
   const float *start;
   ptrdiff_t step; /* in floats */
@@ -20,8 +22,13 @@ GRAY_INLINE GraySurfaceLine gray_surface_line(const GrayPlane *surface, const Gr
   return line;
 }
 
-/* The contact from `from` is where this is lowest, looking either way. */
+/* The contact from `from` is where this is lowest, looking either way. A sample that already lies
+ * on such a parabola is passed over. */
 GRAY_INLINE float gray_contact_score(const GraySurfaceLine *line, int from, int to) {
+  const float *sample = line->start + to * line->step;
+  if (to > 0 && to < line->length - 1 &&
+      sample[0] + sample[0] - sample[-line->step] - sample[line->step] >= 1.999F * line->curvature)
+    return INFINITY;
   return gray_curve_slope(line->curvature, line->start[from * line->step], line->start[to * line->step],
                           to > from ? to - from : from - to);
 }
