@@ -52,16 +52,42 @@ template <typename Sample> struct Hull {
     return flags ? lowest(position >> 5, flags) : lowest(own.after, segments[own.after].vertices);
   }
 
+  /* Most samples lie above the parabola through the pair at some short distance on either side.
+   * Testing for that needs no branch and no addressing, and leaves the scan little to do. */
+  __device__ uint32_t sieve(const Sample *own, const GraySieve &limits) const {
+    int values[segment_length];
+#pragma unroll
+    for (int i = 0; i < segment_length; i++)
+      values[i] = own[i].value();
+    uint32_t kept = ~0U;
+#pragma unroll
+    for (int i = 1; i < segment_length - 1; i++) {
+      bool hidden = false;
+#pragma unroll
+      for (int d = 0; d < GRAY_SIEVE_STEPS - 1; d++) {
+        const int distance = gray_sieve_distance(d);
+        if (i >= distance && i + distance < segment_length)
+          hidden |= gray_sieve_hides(&limits, d, values[i - distance], values[i], values[i + distance]);
+      }
+      if (hidden)
+        kept &= ~(1U << i);
+    }
+    return kept;
+  }
+
   /* One loop that either drops or adds a vertex, so that the lanes of a warp stay together. */
-  __device__ void scan(int segment) const {
+  __device__ void scan(int segment, const GraySieve &limits) const {
     const Sample *own = &at(segment * segment_length);
-    const int count = gray_min(length - segment * segment_length, segment_length);
-    uint32_t flags = 1;
-    GrayVertex a = {-1, 0}, b = {0, own[0].value()}, c = {1, own[1].value()};
-    while (c.at < count) {
-      const bool drop = (a.at >= 0) & gray_is_hidden(bend, a, b, c);
-      flags ^= 1U << (drop ? b.at : c.at);
-      const int fetch = drop ? 31 - __clz(flags & ~(1U << (a.at & 31))) : c.at + 1;
+    const int count = length - segment * segment_length;
+    uint32_t flags = count < segment_length ? (1U << count) - 1 : sieve(own, limits);
+    uint32_t waiting = flags == ~0U ? 0 : flags & ~1U; /* with none hidden, the segment is convex */
+    GrayVertex a = {-1, 0}, b = {0, own[0].value()}, c = {gray_max(__ffs(waiting) - 1, 0), 0};
+    c.value = own[c.at].value();
+    while (waiting) {
+      const bool drop = (a.at >= 0) & gray_is_hidden_nearby(bend, a, b, c);
+      flags ^= (uint32_t)drop << b.at;
+      waiting &= waiting - !drop;
+      const int fetch = 31 - __clz(drop ? flags & ((1U << (a.at & 31)) - 1) : waiting & -waiting);
       const GrayVertex fetched = {fetch, own[gray_max(fetch, 0)].value()};
       const GrayVertex old_a = a;
       a = drop ? fetched : b;
@@ -69,6 +95,77 @@ template <typename Sample> struct Hull {
       c = drop ? c : fetched;
     }
     segments[segment] = {flags, (uint16_t)(segment - 1), (uint16_t)(segment + 1)};
+  }
+
+  /* The two hulls being joined: from `first` to `a`, and from `b` to `last`. */
+  struct Seam {
+    int first, a, b, last;
+  };
+
+  __device__ Seam seam_at(int middle, int size) const {
+    return {(middle - size) * segment_length, middle * segment_length - 1, middle * segment_length,
+            gray_min((middle + size) * segment_length, length) - 1};
+  }
+
+  __device__ void close(const Seam &seam) const {
+    segments[seam.a >> 5].after = (uint16_t)(seam.b >> 5);
+    segments[seam.b >> 5].before = (uint16_t)(seam.a >> 5);
+  }
+
+  /* One side of a seam, in registers: its outermost vertex, and the one behind that. */
+  template <bool Leftward> struct Side {
+    const Hull &hull;
+    int limit;
+    GrayVertex outer, inner;
+    int segment;    /* of `inner` */
+    uint32_t flags; /* of that segment, beyond `inner` */
+
+    __device__ Side(const Hull &whole, int start, int end)
+        : hull(whole), limit(end), inner(whole.vertex(start)), segment(start >> 5),
+          flags(whole.segments[segment].vertices ^ 1U << (start & 31)) {
+      advance();
+    }
+
+    __device__ void advance() {
+      outer = inner;
+      if (outer.at == limit)
+        return;
+      if (!flags) {
+        segment = Leftward ? hull.segments[segment].before : hull.segments[segment].after;
+        flags = hull.segments[segment].vertices;
+      }
+      const int bit = 31 - __clz(Leftward ? flags : flags & -flags);
+      flags ^= 1U << bit;
+      inner = hull.vertex(segment * segment_length + bit);
+    }
+
+    /* Clears the flags of everything from `start` up to the outermost vertex. */
+    __device__ void commit(int start) const {
+      for (int gone = start >> 5; gone != outer.at >> 5; gone = Leftward ? hull.segments[gone].before : hull.segments[gone].after)
+        hull.segments[gone].vertices = 0;
+      hull.segments[outer.at >> 5].vertices &= Leftward ? ~0U >> (31 - (outer.at & 31)) : ~0U << (outer.at & 31);
+    }
+  };
+
+  /* Drops hidden vertices from both sides of the seam, one at a time. Returns whether that was all. */
+  __device__ bool nibble(Seam &seam, int steps) const {
+    Side<true> left(*this, seam.a, seam.first);
+    Side<false> right(*this, seam.b, seam.last);
+    for (; steps > 0; steps--) {
+      const bool lose_left = gray_is_hidden(bend, left.inner, left.outer, right.outer);
+      const bool lose_right = gray_is_hidden(bend, left.outer, right.outer, right.inner);
+      if (!lose_left && !lose_right)
+        break;
+      if (lose_left)
+        left.advance();
+      if (lose_right)
+        right.advance();
+    }
+    left.commit(seam.a);
+    right.commit(seam.b);
+    seam.a = left.outer.at;
+    seam.b = right.outer.at;
+    return steps > 0;
   }
 
   /* Whether vertex `v`, of the hull that ends at `limit`, is hidden once `far` is added beyond it. */
@@ -79,48 +176,41 @@ template <typename Sample> struct Hull {
                     : gray_is_hidden(bend, far, vertex(v), vertex(next(v)));
   }
 
-  /* Drops the vertices from `v` on that `far` hides, whole segments first. Returns the one left. */
+  /* A whole warp drops all the vertices from `v` on that `far` hides: a lane for each segment, and
+   * then for each vertex of the segment where the hiding stops. Returns the first that stays. */
   template <bool Leftward> __device__ int retreat(int v, int limit, GrayVertex far) const {
-    if (!is_lost<Leftward>(v, limit, far))
-      return v;
-    for (;;) {
-      const uint32_t flags = segments[v >> 5].vertices;
-      const int deepest = Leftward ? lowest(v >> 5, flags) : highest(v >> 5, flags);
-      if (!is_lost<Leftward>(deepest, limit, far))
-        break;
-      v = Leftward ? previous(deepest) : next(deepest);
-      segments[deepest >> 5].vertices = 0;
+    constexpr int direction = Leftward ? -1 : 1;
+    const int lane = (int)threadIdx.x % warp_lanes;
+    int segment = v >> 5;
+    for (int gone = warp_lanes; gone == warp_lanes; segment += direction * gone) {
+      const int own = segment + direction * lane;
+      const uint32_t flags = direction * own <= direction * (limit >> 5) ? segments[own].vertices : 0;
+      const uint32_t staying = __ballot_sync(
+          whole_warp, flags && !is_lost<Leftward>(Leftward ? lowest(own, flags) : highest(own, flags), limit, far));
+      gone = staying ? __ffs(staying) - 1 : warp_lanes;
+      __syncwarp();
+      if (lane < gone)
+        segments[own].vertices = 0;
+      __syncwarp();
     }
-    /* The segment's deepest vertex stays, so bisect for the last that does. */
-    const int segment = v >> 5;
-    uint32_t kept = segments[segment].vertices;
-    uint32_t undecided = kept ^ 1U << (Leftward ? __ffs(kept) - 1 : 31 - __clz(kept));
-    while (undecided) {
-      const int middle = (__ffs(undecided) - 1 + 31 - __clz(undecided)) / 2;
-      const int bit = 31 - __clz(undecided & (~0U >> (31 - middle)));
-      const uint32_t outward = Leftward ? ~0U << bit : ~0U >> (31 - bit);
-      if (is_lost<Leftward>(segment * segment_length + bit, limit, far)) {
-        kept &= ~outward;
-        undecided &= ~outward;
-      } else {
-        undecided &= outward ^ 1U << bit;
-      }
-    }
-    segments[segment].vertices = kept;
+    const uint32_t kept = __ballot_sync(whole_warp, (segments[segment].vertices >> lane & 1) &&
+                                                        !is_lost<Leftward>(segment * segment_length + lane, limit, far));
+    __syncwarp();
+    if (lane == 0)
+      segments[segment].vertices = kept;
+    __syncwarp();
     return Leftward ? highest(segment, kept) : lowest(segment, kept);
   }
 
-  /* Joins the hulls of segments first..middle-1 and middle..end-1. */
-  __device__ void join(int first, int middle, int end) const {
-    const int left_limit = first * segment_length, right_limit = gray_min(end * segment_length, length) - 1;
-    int a = middle * segment_length - 1, b = a + 1;
-    for (int old_b = -1; b != old_b;) {
-      a = retreat<true>(a, left_limit, vertex(b));
-      old_b = b;
-      b = retreat<false>(b, right_limit, vertex(a));
+  /* For a whole warp, which gives every lane the same seam. Each round is a step of Newton's method. */
+  __device__ void join(Seam seam) const {
+    for (int old_b = -1; seam.b != old_b;) {
+      seam.a = retreat<true>(seam.a, seam.first, vertex(seam.b));
+      old_b = seam.b;
+      seam.b = retreat<false>(seam.b, seam.last, vertex(seam.a));
     }
-    segments[a >> 5].after = (uint16_t)(b >> 5);
-    segments[b >> 5].before = (uint16_t)(a >> 5);
+    if (threadIdx.x % warp_lanes == 0)
+      close(seam);
   }
 };
 

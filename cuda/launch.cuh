@@ -1,5 +1,6 @@
 /* The one way that a kernel is launched. A kernel is a struct: its fields are the arguments,
- * `operator()` is the body and `threads` is its largest block. */
+ * `operator()` is the body and `threads` is its largest block. It may also set `resident_blocks`,
+ * to limit its registers so that a multiprocessor holds that many. */
 #pragma once
 
 #include "cuda/view.cuh"
@@ -49,8 +50,12 @@ inline Shape covering(int width, int height, int threads, int widest = warp_lane
           dim3(across, threads / across)};
 }
 
+template <typename Kernel, typename = void> constexpr int resident_blocks = 0;
 template <typename Kernel>
-__global__ void __launch_bounds__(Kernel::threads) kernel_entry(const __grid_constant__ Kernel kernel) {
+constexpr int resident_blocks<Kernel, decltype((void)Kernel::resident_blocks)> = Kernel::resident_blocks;
+
+template <typename Kernel>
+__global__ void __launch_bounds__(Kernel::threads, resident_blocks<Kernel>) kernel_entry(const __grid_constant__ Kernel kernel) {
 #if __CUDA_ARCH__ >= 900
   cudaGridDependencySynchronize();
   cudaTriggerProgrammaticLaunchCompletion();

@@ -95,12 +95,11 @@ struct RowLine {
       pairs[i] = minima[(i + shift) % run_length * block_threads + thread + (i + shift) / run_length];
 #pragma unroll
     for (int p = 0; p < run_packets; p++) {
-      WidePacket upper, below;
+      WidePacket results[2];
 #pragma unroll
       for (int i = 0; i < 4; i++)
-        separate(pairs + (4 * p + i) * word_pixels, output.order, upper.word[i], below.word[i]);
-      output.store(first_packet + p, y, upper);
-      output.store(first_packet + p, y + 1, below);
+        separate(pairs + (4 * p + i) * word_pixels, output.order, results[0].word[i], results[1].word[i]);
+      output.store(first_packet + p, y, results);
     }
   }
 };
@@ -160,8 +159,13 @@ struct ColumnLine {
     if (along >= output_runs)
       return;
 #pragma unroll
-    for (int i = 0; i < run_length; i++)
-      output.store(x, top + i, run[i].packed(output.order));
+    for (int half = 0; half < run_length; half += run_length / 2) {
+      QuadPacket results[run_length / 2];
+#pragma unroll
+      for (int i = 0; i < run_length / 2; i++)
+        results[i] = run[half + i].packed(output.order);
+      output.store(x, top + half, results);
+    }
   }
 };
 
@@ -175,7 +179,7 @@ inline void column_line(GrayQueue *queue, const GrayPass &pass, int up, int down
   int across = 8;
   while (most_threads / across < 2 * margin)
     across /= 2;
-  const int tallest = gray_min(most_threads / across, gray_max(4 * margin, 32));
+  const int tallest = gray_min(most_threads / across, gray_max(4 * margin, 64));
   const int blocks = gray_div_up(runs, tallest - margin);
   const int output_runs = gray_div_up(runs, blocks);
   const ColumnLine kernel = {PassInput<quad_words>(pass), PassOutput<quad_words>(pass), up,

@@ -93,9 +93,11 @@ template <int Rows> struct SmallRect {
     take_rows(rows);
     if (lane < margin_lanes || lane >= warp_lanes - margin_lanes)
       return;
+    WidePacket results[Rows];
 #pragma unroll
     for (int i = 0; i < Rows; i++)
-      output.store(x, top + i, rows[i].packed(output.order));
+      results[i] = rows[i].packed(output.order);
+    output.store(x, top, results);
   }
 };
 
@@ -111,15 +113,10 @@ template <int Rows> void small_rect_by(GrayQueue *queue, const GrayPass &pass, G
 
 inline void small_rect(GrayQueue *queue, const GrayPass &pass, GrayReach reach) {
   const int height = reach.up + reach.down + 1; /* at least one less than the rows of a thread */
-  const int rows = gray_min(height + 1, 4);
-  if (rows >= 8)
+  if (height >= 7)
     small_rect_by<8>(queue, pass, reach);
-  else if (rows >= 6)
-    small_rect_by<6>(queue, pass, reach);
-  else if (rows >= 4)
+  else if (height >= 3)
     small_rect_by<4>(queue, pass, reach);
-  else if (rows >= 3)
-    small_rect_by<3>(queue, pass, reach);
   else
     small_rect_by<2>(queue, pass, reach);
 }

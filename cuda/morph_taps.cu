@@ -9,6 +9,7 @@ struct Taps {
   static constexpr int tile_width = GRAY_CUDA_TILE_WIDTH;
   static constexpr int rows = 4, columns = tile_width / warp_lanes; /* of one thread */
   static constexpr int threads = GRAY_CUDA_TILE_HEIGHT / rows * warp_lanes;
+  static constexpr int resident_blocks = 2;
   Pixels sources[1 + GRAY_WIDE_TABLES];
   PassOutput<quad_words> output;
   const GrayStage *stages;
@@ -23,52 +24,57 @@ struct Taps {
   __device__ static int thread() { return (int)(threadIdx.y * warp_lanes + threadIdx.x); }
   __device__ static int block_threads() { return (int)blockDim.y * warp_lanes; }
   __device__ static int tile_height() { return (int)blockDim.y * rows; }
+  __device__ static int tile_top() { return block_y() * 2 * tile_height(); }
 
-  /* Four pixels from a multiple of four, complemented for a dilation. */
-  __device__ QuadPacket quad_at(const Pixels &source, int x, int y) const {
-    const GrayView<pixel> &view = source.view;
-    QuadPacket quad = {};
-    if (x >= 0 && x + 4 <= view.width && view.contains(0, y)) {
-      quad = view.as<QuadPacket>()(x / 4, y);
-    } else {
+  /* Corrects four pairs that were loaded from the nearest place inside the source. */
+  __device__ void apply_border(WidePacket &pairs, const GrayView<pixel> &view, int x, int y) const {
+    if (x < 0 || x + 4 > view.width) {
+      const int edge = x < 0 ? 0 : (view.width - 1) & 3;
+      const uint32_t outside = !replicate ? neutral : edge == 0 ? pairs.word[0] : edge == 1 ? pairs.word[1] : edge == 2 ? pairs.word[2] : pairs.word[3];
 #pragma unroll
-      for (int i = 0; i < 4; i++) {
-        const pixel value = replicate || view.contains(x + i, y) ? view.clamped(x + i, y) : (pixel)~output.complement;
-        quad.word[i / word_pixels] |= (uint32_t)value << i % word_pixels * DEPTH;
-      }
+      for (int i = 0; i < 4; i++)
+        pairs.word[i] = view.contains(x + i, 0) ? pairs.word[i] : outside;
     }
+    const uint32_t missing = replicate ? 0 : (view.contains(0, y) ? 0 : 0xffff) | (view.contains(0, y + tile_height()) ? 0 : 0xffff0000);
 #pragma unroll
-    for (uint32_t &word : quad.word)
-      word ^= output.complement;
-    return quad;
+    for (uint32_t &pair : pairs.word)
+      pair |= missing;
   }
 
   __device__ Table load_piece(const GrayStage &stage) const {
-    constexpr int batch = 4; /* loads in flight */
+    constexpr int batch = 3; /* loads in flight */
     const Pixels &source = sources[stage.source];
     const int shift = stage.dx & 3;
     const int left = block_x() * tile_width + stage.dx - shift;
-    const int top = block_y() * 2 * tile_height() + stage.dy;
+    const int top = tile_top() + stage.dy;
     const int quads = gray_div_up(tile_width + stage.extra_width + shift, 4);
     const int total = quads * (tile_height() + stage.extra_height);
     const uint32_t reciprocal = ~0U / quads + 1;
+    const GrayView<QuadPacket> packets = source.view.as<QuadPacket>();
     for (int first = thread(); first < total; first += batch * block_threads()) {
       QuadPacket upper[batch], below[batch];
+      int xs[batch], ys[batch];
 #pragma unroll
       for (int i = 0; i < batch; i++) {
-        const int index = gray_min(first + i * block_threads(), total - 1);
-        const int y = (int)((uint64_t)(uint32_t)index * reciprocal >> 32), x = left + 4 * (index - y * quads);
-        upper[i] = quad_at(source, x, top + y);
-        below[i] = quad_at(source, x, top + y + tile_height());
+        const int index = first + i * block_threads();
+        const int row = (int)((uint64_t)(uint32_t)index * reciprocal >> 32);
+        xs[i] = left / 4 + index - row * quads;
+        ys[i] = top + row;
+        if (index < total) {
+          upper[i] = packets.clamped(xs[i], ys[i]);
+          below[i] = packets.clamped(xs[i], ys[i] + tile_height());
+        }
       }
 #pragma unroll
       for (int i = 0; i < batch; i++) {
+        if (first + i * block_threads() >= total)
+          break;
         WidePacket pairs;
 #pragma unroll
         for (int w = 0; w < quad_words; w++)
-          interleave(upper[i].word[w], below[i].word[w], source.order, pairs.word + w * word_pixels);
-        if (first + i * block_threads() < total)
-          shared_memory<WidePacket>()[first + i * block_threads()] = pairs;
+          interleave(upper[i].word[w] ^ output.complement, below[i].word[w] ^ output.complement, source.order, pairs.word + w * word_pixels);
+        apply_border(pairs, source.view, 4 * xs[i], ys[i]);
+        shared_memory<WidePacket>()[first + i * block_threads()] = pairs;
       }
     }
     return {4 * quads, 4 * total, shift};
@@ -126,16 +132,16 @@ struct Taps {
       for (int x = 0; x < columns; x++)
         shared_memory<uint32_t>()[(first_row + y) * tile_width + x * warp_lanes + lane] = best[y][x];
     __syncwarp();
+    QuadPacket upper[rows], below[rows];
 #pragma unroll
-    for (int y = first_row; y < first_row + rows; y++) {
-      const WidePacket pairs = shared_memory<WidePacket>()[y * warp_lanes + lane];
-      QuadPacket upper, below;
+    for (int y = 0; y < rows; y++) {
+      const WidePacket pairs = shared_memory<WidePacket>()[(first_row + y) * warp_lanes + lane];
 #pragma unroll
       for (int w = 0; w < quad_words; w++)
-        separate(pairs.word + w * word_pixels, output.order, upper.word[w], below.word[w]);
-      output.store(thread_x(), block_y() * 2 * tile_height() + y, upper);
-      output.store(thread_x(), (block_y() * 2 + 1) * tile_height() + y, below);
+        separate(pairs.word + w * word_pixels, output.order, upper[y].word[w], below[y].word[w]);
     }
+    output.store(thread_x(), tile_top() + first_row, upper);
+    output.store(thread_x(), tile_top() + tile_height() + first_row, below);
   }
 
   __device__ void operator()() const {

@@ -56,35 +56,41 @@ template <int Words> struct PassOutput {
         order(order_of(pass.dst)), other_order(order_of(pass.other)), mode(pass.store),
         complement(pass.dilate ? ~0U : 0U) {}
 
-  /* On the pixels of a word that `mask` picks, one in each half. */
-  __device__ uint32_t combine(uint32_t result, uint32_t with, uint32_t mask) const {
-    result &= mask;
-    with &= mask;
-    const uint32_t least = lower(result, with);
+  /* On whole words of pixels. No subtraction borrows, since it takes away the lower of two. */
+  __device__ uint32_t combine(uint32_t result, uint32_t with) const {
+    const uint32_t least = DEPTH == 16 ? lower(result, with) : __byte_perm(lower(result << 8, with << 8), lower(result, with), 0x7351);
     if (mode == GRAY_STORE_EXTREME)
-      return complement ? result + with - least : least;
+      return complement ? result ^ with ^ least : least;
     return (mode == GRAY_STORE_RESULT_MINUS_OTHER ? result : with) - least;
   }
 
-  /* `packet` holds a kernel's minima, in the output's byte order. */
-  __device__ void store(int x, int y, Packet<Words> packet) const {
+  /* `results` hold a kernel's minima, in the output's byte order, for the rows from y on. */
+  template <int Rows> __device__ void store(int x, int y, Packet<Words> (&results)[Rows]) const {
     if (!packets.contains(x, y))
       return;
 #pragma unroll
-    for (uint32_t &word : packet.word)
-      word ^= complement;
-    if (mode != GRAY_STORE_RESULT) {
-      const Packet<Words> others = other(x, y);
+    for (Packet<Words> &packet : results)
 #pragma unroll
-      for (int i = 0; i < Words; i++) {
-        const uint32_t result = order.reorder(packet.word[i]);
-        const uint32_t with = other_order.reorder(others.word[i]);
-        packet.word[i] = order.reorder(DEPTH == 16 ? combine(result, with, ~0U)
-                                                   : combine(result, with, 0x00ff00ff) |
-                                                         combine(result, with, 0xff00ff00));
-      }
+      for (uint32_t &word : packet.word)
+        word ^= complement;
+    if (mode != GRAY_STORE_RESULT) {
+      Packet<Words> others[Rows];
+#pragma unroll
+      for (int row = 0; row < Rows; row++)
+        others[row] = other(x, gray_min(y + row, other.height - 1));
+#pragma unroll
+      for (int row = 0; row < Rows; row++)
+#pragma unroll
+        for (int i = 0; i < Words; i++) {
+          const uint32_t result = order.reorder(results[row].word[i]);
+          const uint32_t with = other_order.reorder(others[row].word[i]);
+          results[row].word[i] = order.reorder(combine(result, with));
+        }
     }
-    packets(x, y) = packet;
+#pragma unroll
+    for (int row = 0; row < Rows; row++)
+      if (y + row < packets.height)
+        packets(x, y + row) = results[row];
   }
 };
 

@@ -24,7 +24,6 @@ typedef struct {
   int sent_rows;
   int leading_chunks; /* that are known to be copied */
   atomic_bool copied[MOST_CHUNKS + 1];
-  int nt;
 } Staging;
 
 void gray_staging_clear(GrayCudaQueue *queue) {
@@ -50,14 +49,21 @@ GrayFrame *gray_staging_frame(GrayCudaQueue *queue, const GrayPlane *input) {
   return gray_cuda_frames.map(*frame, true, &downloaded, &queue->base.error) ? *frame : NULL;
 }
 
-/* `to` is aligned to 16 bytes. The stores bypass the cache, since only the GPU will read them. */
+/* `to` is aligned and padded to 16 bytes. The stores bypass the cache, since only the GPU will read
+ * them; a single ordinary store among them would stall each row. */
 static void stream_row(char *to, const char *from, size_t bytes) {
-  size_t done = 0;
 #ifdef __SSE2__
+  size_t done = 0;
   for (; done + 16 <= bytes; done += 16)
     _mm_stream_si128((__m128i *)(to + done), _mm_loadu_si128((const __m128i *)(from + done)));
+  if (done < bytes) {
+    __m128i tail = _mm_setzero_si128();
+    memcpy(&tail, from + done, bytes - done);
+    _mm_stream_si128((__m128i *)(to + done), tail);
+  }
+#else
+  memcpy(to, from, bytes);
 #endif
-  memcpy(to + done, from + done, bytes - done);
 }
 
 static void send_rows(Staging *staging, int bottom) {
@@ -70,11 +76,7 @@ static void copy_chunk(void *context, int chunk, int thread) {
   const int height = staging->input->height;
   const int top = chunk * staging->chunk_rows;
   for (int y = top; y < MIN(top + staging->chunk_rows, height); y++)
-    if (staging->nt)
-    stream_row(gray_row(staging->pinned, y), gray_row(staging->input, y),
-               gray_row_bytes(staging->input));
-    else memcpy(gray_row(staging->pinned, y), gray_row(staging->input, y),
-               gray_row_bytes(staging->input));
+    stream_row(gray_row(staging->pinned, y), gray_row(staging->input, y), gray_row_bytes(staging->input));
 #ifdef __SSE2__
   _mm_sfence();
 #endif
@@ -98,9 +100,8 @@ void gray_stage(GrayCudaQueue *queue, const GrayPlane *input, const GrayPlane *p
       .context = context,
       .chunk_rows = MAX(gray_div_up(CHUNK_BYTES, row_bytes), gray_div_up(input->height, MOST_CHUNKS)),
       .strip_rows = MAX(gray_div_up(STRIP_BYTES, row_bytes), input->height / 16),
-      .nt = 1,
   };
-  int threads = gray_queue_threads(&queue->base, gray_plane_bytes(input) * 1);
+  int threads = gray_queue_threads(&queue->base, gray_plane_bytes(input) * 2);
   gray_workers_run(queue->base.workers, queue->base.threads ? threads : MIN(threads, MOST_THREADS),
                    gray_div_up(input->height, staging.chunk_rows), copy_chunk, &staging);
   send_rows(&staging, input->height);

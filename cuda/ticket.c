@@ -5,8 +5,8 @@
 #include <stdatomic.h>
 
 /* Waking from a sleep takes as long as a small frame's whole trip, so a wait polls first. At 30
- * frames a second that costs under 1% of a core. */
-enum { POLL_MICROSECONDS = 200 };
+ * frames a second that costs under 2% of a core. */
+enum { POLL_MICROSECONDS = 600 };
 
 struct GrayTicket {
   atomic_int references;

@@ -61,6 +61,36 @@ GRAY_INLINE bool gray_is_hidden(GrayBend bend, GrayVertex a, GrayVertex b, GrayV
   return (bulge > 0) & ((uint64_t)bulge * bend.run >= spread * bend.rise);
 }
 
+/* The same test in fewer bits, for when a and c are under 32 apart. */
+GRAY_INLINE bool gray_is_hidden_nearby(GrayBend bend, GrayVertex a, GrayVertex b, GrayVertex c) {
+  const int before = b.at - a.at;
+  const int after = c.at - b.at;
+  const int bulge = (b.value - a.value) * after + (b.value - c.value) * before;
+  return (uint64_t)(uint32_t)gray_max(bulge, 0) * bend.run >= (uint64_t)(uint32_t)(before * after * (before + after)) * bend.rise;
+}
+
+/* The same test again for pairs at a few fixed distances, where it comes down to one limit each. */
+enum { GRAY_SIEVE_STEPS = 5 };
+
+typedef struct {
+  int limits[GRAY_SIEVE_STEPS];
+} GraySieve;
+
+GRAY_INLINE int gray_sieve_distance(int step) { return 1 << step; }
+
+GRAY_INLINE GraySieve gray_sieve_of(GrayBend bend) {
+  GraySieve sieve;
+  for (int step = 0; step < GRAY_SIEVE_STEPS; step++) {
+    const uint64_t rise = UINT64_C(2) * gray_sieve_distance(step) * gray_sieve_distance(step) * bend.rise;
+    sieve.limits[step] = (int)((rise + bend.run - 1) / bend.run);
+  }
+  return sieve;
+}
+
+GRAY_INLINE bool gray_sieve_hides(const GraySieve *sieve, int step, int before, int value, int after) {
+  return 2 * value - before - after >= sieve->limits[step];
+}
+
 /* Parabolic erosion: the minimum of f(x + d) + (d² + R) div 2R. */
 typedef struct {
   GrayBend bend;       /* 1 / 2R */
@@ -84,6 +114,24 @@ GRAY_INLINE uint32_t gray_parabola_height(const GrayParabola *parabola, int dist
 /* By how much, times 2R, the later vertex b is worse than a at position x. */
 GRAY_INLINE int64_t gray_parabola_lead(const GrayParabola *parabola, GrayVertex a, GrayVertex b, int x) {
   return (int64_t)(b.value - a.value) * parabola->bend.run + (int64_t)(b.at - a.at) * (a.at + b.at - 2 * x);
+}
+
+/* Close to 1 / x; the backends need not agree on the last bits. */
+GRAY_INLINE float gray_inverse(float x) {
+#ifdef __CUDA_ARCH__
+  return __fdividef(1, x);
+#else
+  return 1 / x;
+#endif
+}
+
+/* The first position, from 0 to `length`, at which b is as good as a. The estimate is within half
+ * a pixel, and the exact test settles it. */
+GRAY_INLINE int gray_parabola_takeover(const GrayParabola *parabola, GrayVertex a, GrayVertex b, int length) {
+  const float shift = (float)parabola->bend.run * (float)(b.value - a.value) * gray_inverse((float)(b.at - a.at));
+  const float estimate = 0.5F * (shift + (float)(a.at + b.at + 1));
+  const int x = (int)(estimate < 0 ? 0 : estimate < (float)(length - 1) ? estimate : (float)(length - 1));
+  return x + (gray_parabola_lead(parabola, a, b, x) > 0);
 }
 
 /* The erosion at x of a line of `length` samples, given the vertex that is best there. */

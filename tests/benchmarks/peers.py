@@ -25,7 +25,7 @@ def cupy_parabolic_tophat(npp, radius=50, taps=201):
         levels = image.astype(np.float32)
         for function in (ndimage.grey_erosion, ndimage.grey_dilation):
             for structure in (heights[None], heights[:, None]):
-                levels = function(levels, structure=structure, mode="nearest")
+                levels = function(levels, footprint=cupy.ones(structure.shape, bool), structure=structure, mode="nearest")
         return image - levels.astype(image.dtype)
 
     return [tophat]

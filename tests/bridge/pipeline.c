@@ -1,7 +1,8 @@
 /* Times a real pipeline from an appsrc named "in" to an appsink named "out" that maps every frame.
  * Each frame carries its number, as on and off pixels in its first and last rows. */
+#include "tests/support/pool.h"
+
 #include <gst/app/app.h>
-#include <gst/base/gstbasesrc.h>
 #include <gst/video/video.h>
 #include <stdbool.h>
 #include <string.h>
@@ -24,6 +25,7 @@ typedef struct {
   Trial *trial;
   gint64 fed, seen, started;
   guint8 *pageable[SOURCE_BUFFERS];
+  GstBufferPool *pool;
   GHashTable *filled; /* pool memory that already holds the picture */
 } Run;
 
@@ -44,9 +46,10 @@ static void feed(GstAppSrc *source, guint length, void *data) {
     g_usleep(early / 1000);
   trial->sent[run->fed] = (gint64)gst_util_get_timestamp();
 
-  g_autoptr(GstBufferPool) pool = trial->from_pool ? gst_base_src_get_buffer_pool(GST_BASE_SRC(source)) : NULL;
+  if (trial->from_pool && run->fed == 1)
+    run->pool = proposed_pool(GST_ELEMENT(source));
   GstBuffer *buffer = NULL;
-  if (!pool || gst_buffer_pool_acquire_buffer(pool, &buffer, NULL) != GST_FLOW_OK)
+  if (!run->pool || gst_buffer_pool_acquire_buffer(run->pool, &buffer, NULL) != GST_FLOW_OK)
     buffer = gst_buffer_new_wrapped_full(0, run->pageable[run->fed % SOURCE_BUFFERS], trial->bytes, 0,
                                          trial->bytes, NULL, NULL);
   GstMapInfo map;
@@ -83,7 +86,7 @@ static GstFlowReturn consume(GstAppSink *sink, void *data) {
   return GST_FLOW_OK;
 }
 
-/* Whether every frame arrived. */
+/* Whether every frame arrived, from the source that was asked for. */
 bool trial_run(Trial *trial) {
   gst_init(NULL, NULL);
   g_autoptr(GstElement) pipeline = gst_parse_launch(trial->description, NULL);
@@ -104,5 +107,7 @@ bool trial_run(Trial *trial) {
   for (int i = 0; i < SOURCE_BUFFERS; i++)
     free(run.pageable[i]);
   g_hash_table_unref(run.filled);
-  return run.seen == trial->frames;
+  const bool pooled = run.pool != NULL;
+  release_pool(run.pool);
+  return run.seen == trial->frames && pooled == (trial->from_pool != 0);
 }

@@ -1,8 +1,8 @@
 /* Whole pipelines: transfers in chains, and frames that each carry their own number. */
+#include "tests/support/pool.h"
 #include "tests/support/rig.h"
 
 #include <gst/app/app.h>
-#include <gst/base/gstbasesrc.h>
 
 #define SOURCE "videotestsrc num-buffers=20 pattern=ball ! video/x-raw,format=GRAY16_BE,width=67,height=33"
 
@@ -40,6 +40,7 @@ enum { WIDTH = 72 };
 typedef struct {
   int frames, height, pushed;
   bool from_pool;
+  GstBufferPool *pool;
   guint16 *camera; /* the one buffer of a source that reuses it at once */
 } Source;
 
@@ -61,10 +62,11 @@ static void feed(GstAppSrc *appsrc, guint length, void *data) {
     return;
   }
   const gsize size = (gsize)WIDTH * source->height * 2;
-  g_autoptr(GstBufferPool) pool = gst_base_src_get_buffer_pool(GST_BASE_SRC(appsrc));
+  if (source->from_pool && source->pushed == 1)
+    source->pool = proposed_pool(GST_ELEMENT(appsrc));
   GstBuffer *buffer = NULL;
-  if (source->from_pool && pool)
-    gst_buffer_pool_acquire_buffer(pool, &buffer, NULL);
+  if (source->pool)
+    gst_buffer_pool_acquire_buffer(source->pool, &buffer, NULL);
   else
     buffer = gst_buffer_new_wrapped_full(0, source->camera, size, 0, size, NULL, NULL);
   GstMapInfo map;
@@ -107,6 +109,8 @@ static void assert_no_stale_or_torn_frame(const char *chain, Source source) {
     }
   }
   assert_pipeline_ends(pipeline);
+  fail_unless((source.pool != NULL) == (source.from_pool && testing_cuda()));
+  release_pool(source.pool);
   for (int i = 0; i < 3; i++)
     fail_unless(sinks[i].seen == (sinks[i].present ? source.frames : 0) && sinks[i].wrong == 0,
                 "%s: %d frames, %d wrong", names[i], sinks[i].seen, sinks[i].wrong);
