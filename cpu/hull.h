@@ -1,65 +1,120 @@
-/* The lower hull of one line (ops/hull.h). */
+/* The lower hull of one line (ops/hull.h). The usual scan mispredicts a branch at almost every
+ * sample, so vectorised passes first remove the samples that are plainly hidden. */
 #pragma once
 
 #include "ops/hull.h"
 
 #include <string.h>
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
 
-enum { SIEVE_DISTANCES = 5 };
-
-/* Most samples are hidden by the pair at one of these distances on either side. Testing for that
- * is vectorised, and spares the serial scan most of its branches. */
-static const int sieve_distances[SIEVE_DISTANCES] = {1, 2, 4, 9, 20};
-enum { SIEVE_MARGIN = 32 }; /* samples of room before and after a line */
+enum { HULL_MARGIN = 32 }; /* entries of room before and after each array */
 
 typedef struct {
-  GrayBend bend;
-  int limits[SIEVE_DISTANCES]; /* twice the sample less its pair must stay under this */
-} Sieve;
+  int *values;       /* the line */
+  int *at, *heights; /* the vertices */
+  int *hidden;       /* -1 or 0 for each */
+  int count;
+} Hull;
 
-static inline Sieve sieve_of(GrayBend bend) {
-  Sieve sieve = {bend, {0}};
-  for (int i = 0; i < SIEVE_DISTANCES; i++) {
-    const uint64_t rise = UINT64_C(2) * sieve_distances[i] * sieve_distances[i] * bend.rise;
-    sieve.limits[i] = (int)((rise + bend.run - 1) / bend.run);
-  }
-  return sieve;
+static inline GrayVertex vertex_of(const Hull *hull, int index) {
+  return (GrayVertex){hull->at[index], hull->heights[index]};
 }
 
-/* Fills `vertices` and returns their number. `alive` has room for `length` + 8 flags. */
-static inline int find_hull(const Sieve *sieve, int *restrict values, int length,
-                            uint8_t *restrict alive, GrayVertex *restrict vertices) {
-  for (int i = 1; i <= SIEVE_MARGIN; i++)
-    values[-i] = values[length - 1 + i] = 1 << 29; /* so high that it hides nothing */
-  const Sieve local = *sieve;
-  for (int i = 0; i < length; i++) {
-    int hidden = 0;
-#pragma GCC unroll 8
-    for (int d = 0; d < SIEVE_DISTANCES; d++)
-      hidden |= 2 * values[i] - values[i - sieve_distances[d]] - values[i + sieve_distances[d]] >= local.limits[d];
-    alive[i] = !hidden;
+/* Moves the entries that are not hidden to the front. With no `at`, they are the line's samples. */
+static inline void compact(Hull *hull, const int *at, const int *heights) {
+  int *to_at = hull->at;
+  int *to_heights = hull->heights;
+  const int *hidden = hull->hidden;
+  const int count = hull->count;
+  int i = 0;
+  int kept = 0;
+#ifdef __AVX2__
+  for (; i + 8 <= count; i += 8) {
+    const unsigned keep = 255 ^ _mm256_movemask_ps(_mm256_loadu_ps((const float *)hidden + i));
+    const uint64_t places = _pext_u64(0x0706050403020100, _pdep_u64(keep, 0x0101010101010101) * 255);
+    const __m256i order = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((long long)places));
+    _mm256_storeu_si256((__m256i *)(to_at + kept),
+                        at ? _mm256_permutevar8x32_epi32(_mm256_loadu_si256((const __m256i *)(at + i)), order)
+                           : _mm256_add_epi32(order, _mm256_set1_epi32(i)));
+    _mm256_storeu_si256((__m256i *)(to_heights + kept),
+                        _mm256_permutevar8x32_epi32(_mm256_loadu_si256((const __m256i *)(heights + i)), order));
+    kept += __builtin_popcount(keep);
   }
-  memset(alive + length, 0, 8);
+#endif
+  for (; i < count; i++) {
+    to_at[kept] = at ? at[i] : i;
+    to_heights[kept] = heights[i];
+    kept += 1 + hidden[i];
+  }
+  hull->count = kept;
+}
 
-  /* Survivors are listed eight flags at a time, with no branch for each. */
-  int survivors = 0;
-  for (int i = 0; i < length; i += 8) {
-    uint64_t flags;
-    memcpy(&flags, alive + i, sizeof flags);
-    if (!flags)
-      continue;
+static inline void sieve_samples(Hull *hull, GraySieve sieve, int length) {
+  int *restrict values = hull->values;
+  int *restrict hidden = hull->hidden;
+  for (int i = 1; i <= HULL_MARGIN; i++)
+    values[-i] = values[length - 1 + i] = 1 << 29; /* so high that it hides nothing */
+  for (int i = 0; i < length; i++) {
+    int any = 0;
 #pragma GCC unroll 8
-    for (int j = i; j < i + 8; j++) {
-      vertices[survivors].at = j;
-      survivors += alive[j];
+    for (int step = 0; step < GRAY_SIEVE_STEPS; step++)
+      any |= -gray_sieve_hides(&sieve, step, values[i - gray_sieve_distance(step)], values[i], values[i + gray_sieve_distance(step)]);
+    hidden[i] = any;
+  }
+  hull->count = length;
+  compact(hull, NULL, values);
+}
+
+/* gray_is_hidden in floats. The margin exceeds their rounding, so it never removes a vertex. */
+static inline int surely_hidden(const int *at, const int *heights, int before, int after, float bend) {
+  const float left = (float)(at[0] - at[-before]);
+  const float right = (float)(at[after] - at[0]);
+  const float over_left = (float)(heights[0] - heights[-before]) * right;
+  const float over_right = (float)(heights[0] - heights[after]) * left;
+  const float margin = (__builtin_fabsf(over_left) + __builtin_fabsf(over_right)) * 1e-6F;
+  return -(over_left + over_right - margin > left * right * (left + right) * bend);
+}
+
+/* Tests each entry against its neighbours, and against those a little further off. */
+static inline void sieve_entries(Hull *hull, float bend, int far) {
+  int *restrict at = hull->at;
+  int *restrict heights = hull->heights;
+  int *restrict hidden = hull->hidden;
+  const int count = hull->count;
+  for (int i = 0; i < far; i++) {
+    at[-1 - i] = at[0], heights[-1 - i] = heights[0];
+    at[count + i] = at[count - 1], heights[count + i] = heights[count - 1];
+  }
+  for (int i = 0; i < (int)gray_round_up((size_t)count, 16); i++)
+    hidden[i] = surely_hidden(at + i, heights + i, 1, 1, bend) | surely_hidden(at + i, heights + i, far, far, bend);
+  compact(hull, at, heights);
+}
+
+static inline void find_hull(Hull *hull, GrayBend bend, const GraySieve *sieve, int length) {
+  sieve_samples(hull, *sieve, length);
+  const float steeper = (float)bend.rise / (float)bend.run * 1.000001F;
+  for (int before = length, round = 0; hull->count > 16 && hull->count < before - before / 64; round++) {
+    before = hull->count;
+    sieve_entries(hull, steeper, round % 2 ? 2 : 5);
+  }
+  const Hull local = *hull;
+  int count = gray_min(local.count, 2);
+  GrayVertex a = vertex_of(&local, 0);
+  GrayVertex b = vertex_of(&local, count - 1);
+  for (int i = count; i < local.count; i++) {
+    const GrayVertex c = vertex_of(&local, i);
+    while (__builtin_expect(gray_is_hidden(bend, a, b, c), 0)) {
+      b = a;
+      if (--count == 1)
+        break;
+      a = vertex_of(&local, count - 2);
     }
+    local.at[count] = c.at;
+    local.heights[count++] = c.value;
+    a = b;
+    b = c;
   }
-  int count = 0;
-  for (int i = 0; i < survivors; i++) {
-    const GrayVertex next = {vertices[i].at, values[vertices[i].at]};
-    while (count >= 2 && gray_is_hidden(local.bend, vertices[count - 2], vertices[count - 1], next))
-      count--;
-    vertices[count++] = next;
-  }
-  return count;
+  hull->count = count;
 }

@@ -14,7 +14,8 @@ typedef struct {
   const GrayPass *pass; /* NULL for a surface */
   GrayParabola parabola;
   float curvature;
-  Sieve sieve;
+  GrayBend bend;
+  GraySieve sieve;
   int group;
   size_t pitch;
 } Job;
@@ -24,42 +25,69 @@ typedef struct {
   int first_line, count;
   GraySpan spans[GROUP];
   void *samples;
-  int *values;
-  GrayVertex *vertices;
-  uint8_t *alive;
+  Hull hull;
 } Group;
 
-static void open_line(const Job *job, const Group *group, float *restrict line, int length) {
-  int *restrict values = group->values;
+/* Short stretches are written a whole vector at a time. What spills over is overwritten by the
+ * next, so the result is built apart and the loops have few branches. */
+enum { SPILL = 8 };
+
+static void open_line(const Job *job, Group *group, float *restrict line, int length) {
+  Hull *hull = &group->hull;
+  int *restrict values = hull->values;
   for (int i = 0; i < length; i++)
     values[i] = gray_curve_steps(line[i]);
-  const int count = find_hull(&job->sieve, values, length, group->alive, group->vertices);
+  find_hull(hull, job->bend, &job->sieve, length);
+  if (hull->count == length)
+    return;
+
   const float curvature = job->curvature;
-  for (int i = 1; i < count; i++) {
-    float *from = line + group->vertices[i - 1].at;
-    const int distance = group->vertices[i].at - group->vertices[i - 1].at;
-    if (distance == 1)
-      continue;
-    const float level = from[0];
-    const float slope = gray_curve_slope(curvature, level, from[distance], distance);
-    for (int j = 1; j < distance; j++)
-      from[j] = gray_curve_level(curvature, level, slope, j);
+  const int *restrict at = hull->at;
+  float *restrict levels = (float *)hull->heights;
+  float *restrict slopes = (float *)hull->hidden;
+  float *restrict result = (float *)hull->values;
+  const int edges = hull->count - 1;
+  for (int i = 0; i <= edges; i++)
+    levels[i] = line[at[i]];
+  for (int i = 0; i < edges; i++)
+    slopes[i] = gray_curve_slope(curvature, levels[i], levels[i + 1], at[i + 1] - at[i]);
+  for (int i = 0; i < edges; i++) {
+    int done = 0;
+    do {
+#pragma GCC unroll 1
+      for (int j = 0; j < SPILL; j++)
+        (result + at[i] + done)[j] = gray_curve_level(curvature, levels[i], slopes[i], done + j);
+      done += SPILL;
+    } while (done < at[i + 1] - at[i]);
   }
+  memcpy(line, result, sizeof(float) * (size_t)(length - 1));
 }
 
-static void erode_line(const Job *job, const Group *group, int *restrict line, int length) {
+static void erode_line(const Job *job, Group *group, int *restrict line, int length) {
   const GrayParabola parabola = job->parabola;
   const int complement = job->pass->dilate ? PIXEL_MAX : 0;
-  int *restrict values = group->values;
   for (int i = 0; i < length; i++)
-    values[i] = line[i] ^ complement;
-  const int count = find_hull(&job->sieve, values, length, group->alive, group->vertices);
-  const GrayVertex *best = group->vertices;
-  const GrayVertex *last = best + count - 1;
+    group->hull.values[i] = line[i] ^ complement;
+  find_hull(&group->hull, job->bend, &job->sieve, length);
+
+  const Hull hull = group->hull;
+  int *restrict starts = hull.hidden;
+  int *restrict owners = hull.values;
+  starts[0] = 0;
+  for (int i = 1; i < hull.count; i++)
+    starts[i] = gray_parabola_takeover(&parabola, vertex_of(&hull, i - 1), vertex_of(&hull, i), length);
+  starts[hull.count] = length;
+  for (int i = 0; i < hull.count; i++) {
+    int x = starts[i];
+    do {
+      for (int j = 0; j < SPILL; j++)
+        (owners + x)[j] = i;
+      x += SPILL;
+    } while (x < starts[i + 1]);
+  }
   for (int x = 0; x < length; x++) {
-    while (best < last && gray_parabola_lead(&parabola, best[0], best[1], x) <= 0)
-      best++;
-    line[x] = gray_parabola_value(&parabola, *best, x, length) ^ complement;
+    const uint32_t value = gray_parabola_value(&parabola, vertex_of(&hull, owners[x]), x);
+    line[x] = (int)(parabola.zero_outside ? gray_parabola_with_zeros(&parabola, value, x, length) : value) ^ complement;
   }
 }
 
@@ -107,9 +135,9 @@ SPECIALISED void move_group(const Job *shared, const Group *group, Move move) {
 
 static void group_band(const void *context, int first, int end, void *scratch) {
   const Job *job = context;
-  Group group = {.samples = scratch, .values = (int *)scratch + job->group * job->pitch + SIEVE_MARGIN};
-  group.vertices = (GrayVertex *)(group.values + job->pitch + SIEVE_MARGIN);
-  group.alive = (uint8_t *)(group.vertices + job->pitch);
+  int *arrays = (int *)scratch + job->group * job->pitch + HULL_MARGIN;
+  const size_t size = job->pitch + (size_t)2 * HULL_MARGIN;
+  Group group = {.samples = scratch, .hull = {arrays, arrays + size, arrays + 2 * size, arrays + 3 * size}};
   for (int index = first; index < end; index++) {
     group.first_line = index * job->group;
     group.count = gray_min(job->group, job->lines.count - group.first_line);
@@ -133,9 +161,10 @@ static void group_band(const void *context, int first, int end, void *scratch) {
 
 static void run_groups(GrayQueue *queue, Job *job) {
   const int longest = gray_longest_line(&job->lines, job->plane->width);
+  job->sieve = gray_sieve_of(job->bend);
   job->pitch = gray_round_up((size_t)longest, 32) + 16; /* an odd number of cache lines */
   job->group = job->lines.step_y ? gray_clamp(GROUP_BYTES / (int)(job->pitch * sizeof(int)), 1, GROUP) : 1;
-  const size_t words = (size_t)(job->group + 4) * job->pitch + (size_t)2 * SIEVE_MARGIN;
+  const size_t words = (size_t)(job->group + 4) * job->pitch + (size_t)8 * HULL_MARGIN;
   gray_run_bands(queue, &(GrayBands){.run = group_band,
                                      .context = job,
                                      .items = gray_div_up(job->lines.count, job->group),
@@ -144,9 +173,9 @@ static void run_groups(GrayQueue *queue, Job *job) {
 }
 
 void GRAY_VARIANT(morph_parabola)(GrayQueue *queue, const GrayPass *pass, GrayLines lines, GrayParabola parabola) {
-  run_groups(queue, &(Job){lines, &pass->src, pass, parabola, .sieve = sieve_of(parabola.bend)});
+  run_groups(queue, &(Job){lines, &pass->src, pass, parabola, .bend = parabola.bend});
 }
 
 void GRAY_VARIANT(surface_open)(GrayQueue *queue, const GrayPlane *surface, GrayLines lines, GrayCurve curve) {
-  run_groups(queue, &(Job){lines, surface, .curvature = curve.curvature, .sieve = sieve_of(curve.bend)});
+  run_groups(queue, &(Job){lines, surface, .curvature = curve.curvature, .bend = curve.bend});
 }

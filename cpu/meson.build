@@ -6,7 +6,7 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 
-cpu_kernel_sources = ['extreme.c', kernel_table]
+cpu_kernel_sources = ['extreme.c', 'morph_columns.c', kernel_table]
 foreach name : kernel_files
   cpu_kernel_sources += name + '.c'
 endforeach
@@ -16,7 +16,7 @@ foreach isa, flags : instruction_sets
   foreach depth : depths
     variant = isa + '_' + depth
     cpu_variants += static_library(variant, cpu_kernel_sources,
-      c_args: flags + ['-DDEPTH=' + depth, '-DVARIANT=' + variant],
+      c_args: flags + ['-DON_CPU', '-DDEPTH=' + depth, '-DVARIANT=' + variant],
       include_directories: root,
       override_options: ['optimization=3'], # gcc does not vectorise these loops below that
       gnu_symbol_visibility: 'hidden',

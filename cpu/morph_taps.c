@@ -69,7 +69,7 @@ SPECIALISED void apply_taps(const Tile *tile, const GrayTap *taps, int count, bo
       for (ptrdiff_t i = 0; i < GROUP; i++)
         best[i] = load_vector(start + i * LANES, false);
       for (int tap = fresh; tap < count; tap++) {
-        const pixel *from = origin + (ptrdiff_t)taps[tap].y * pitch + taps[tap].x;
+        const loose_pixel *from = as_base(origin + (ptrdiff_t)taps[tap].y * pitch + taps[tap].x);
 #pragma GCC unroll 8
         for (ptrdiff_t i = 0; i < GROUP; i++)
           best[i] = extreme_vector(best[i], load_vector(from + i * LANES, false), dilate);

@@ -40,6 +40,13 @@ SPECIALISED vector load_vector(const loose_pixel *from, bool swapped) {
   return value;
 }
 
+/* Makes the compiler address a group of vectors from this pointer. Left alone, gcc keeps each one's
+ * offset on the stack. */
+SPECIALISED const loose_pixel *as_base(const loose_pixel *pointer) {
+  __asm__("" : "+r"(pointer));
+  return pointer;
+}
+
 SPECIALISED void store_vector(loose_pixel *to, vector value) {
   memcpy((void *)to, &value, sizeof value);
 }

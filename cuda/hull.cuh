@@ -116,13 +116,14 @@ template <typename Sample> struct Hull {
   template <bool Leftward> struct Side {
     const Hull &hull;
     int limit;
-    GrayVertex outer, inner;
-    int segment;    /* of `inner` */
-    uint32_t flags; /* of that segment, beyond `inner` */
+    GrayVertex outer = {}, inner = {};
+    int segment = 0;    /* of `inner` */
+    uint32_t flags = 0; /* of that segment, beyond `inner` */
 
-    __device__ Side(const Hull &whole, int start, int end)
-        : hull(whole), limit(end), inner(whole.vertex(start)), segment(start >> 5),
-          flags(whole.segments[segment].vertices ^ 1U << (start & 31)) {
+    __device__ void start(int vertex) {
+      inner = hull.vertex(vertex);
+      segment = vertex >> 5;
+      flags = hull.segments[segment].vertices ^ 1U << (vertex & 31);
       advance();
     }
 
@@ -147,25 +148,38 @@ template <typename Sample> struct Hull {
     }
   };
 
-  /* Drops hidden vertices from both sides of the seam, one at a time. Returns whether that was all. */
-  __device__ bool nibble(Seam &seam, int steps) const {
-    Side<true> left(*this, seam.a, seam.first);
-    Side<false> right(*this, seam.b, seam.last);
-    for (; steps > 0; steps--) {
+  /* Each lane of a warp drops hidden vertices from both sides of its own seam, one at a time. That
+   * goes on while it is cheaper than giving each open seam the whole warp. Returns the open ones. */
+  __device__ uint32_t nibble(Seam &seam, int steps_per_seam) const {
+    const bool exists = seam.b < length;
+    Side<true> left = {*this, seam.first};
+    Side<false> right = {*this, seam.last};
+    if (exists) {
+      left.start(seam.a);
+      right.start(seam.b);
+    }
+    uint32_t open;
+    for (int steps = 0;; steps++) {
       const bool lose_left = gray_is_hidden(bend, left.inner, left.outer, right.outer);
       const bool lose_right = gray_is_hidden(bend, left.outer, right.outer, right.inner);
-      if (!lose_left && !lose_right)
+      open = __ballot_sync(whole_warp, lose_left | lose_right);
+      if (steps >= steps_per_seam * __popc(open))
         break;
       if (lose_left)
         left.advance();
       if (lose_right)
         right.advance();
     }
-    left.commit(seam.a);
-    right.commit(seam.b);
-    seam.a = left.outer.at;
-    seam.b = right.outer.at;
-    return steps > 0;
+    if (exists) {
+      left.commit(seam.a);
+      right.commit(seam.b);
+      seam.a = left.outer.at;
+      seam.b = right.outer.at;
+      if (!(open >> threadIdx.x % warp_lanes & 1))
+        close(seam);
+    }
+    __syncwarp();
+    return open;
   }
 
   /* Whether vertex `v`, of the hull that ends at `limit`, is hidden once `far` is added beyond it. */

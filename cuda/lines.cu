@@ -2,17 +2,14 @@
  * their hulls, and evaluates each segment between its vertices. No input makes that slow. */
 #include "cuda/generate.cuh"
 #include "cuda/hull.cuh"
+#include "cuda/pass.cuh"
 
 namespace {
 
-/* Evenly spaced samples of a plane. */
-template <typename T> struct Walk {
-  GrayView<T> samples; /* one to a row */
-
-  __device__ Walk(const GrayView<T> &plane, int x, int y, int step_x, int step_y)
-      : samples{plane.row(y) + x, plane.pitch * step_y + sizeof(T) * step_x, 1, 0} {}
-  __device__ T &operator[](int i) const { return *samples.row(i); }
-};
+/* The samples of a descending line from one of them on, as a column. */
+template <typename T> __device__ GrayView<T> descent(const GrayView<T> &plane, int x, int y, const GrayLines &lines) {
+  return {plane.row(y) + x, plane.pitch * lines.step_y + sizeof(T) * lines.step_x, 1, segment_length};
+}
 
 struct Erosion {
   struct alignas(4) Sample {
@@ -20,35 +17,43 @@ struct Erosion {
     uint16_t result; /* at first, the vertex that takes over here */
     __device__ int value() const { return height; }
   };
-  Pixels src, dst, other;
-  GrayStore mode;
-  int complement;
+  using Run = Sample[segment_length];
+  using Stored = pixel;
+  Pixels src, dst;
+  PassOutput<4> output; /* only a pass along rows combines */
   GrayParabola parabola;
 
   __host__ __device__ GrayBend bend() const { return parabola.bend; }
+  __device__ Sample sample(pixel stored) const { return {(pixel)(src.order.reorder_pixel(stored) ^ output.complement), 0}; }
 
-  template <typename... Place> __device__ auto loader(Place... place) const {
-    return [this, from = Walk<pixel>(src.view, place...)](int i) {
-      return Sample{(uint16_t)(src.order.reorder_pixel(from[i]) ^ complement), 0};
-    };
-  }
-
-  template <int Count, typename... Place> __device__ void store(const Sample (&samples)[Count], int count, Place... place) const {
-    const Walk<pixel> to(dst.view, place...), with(other.view, place...);
-    int values[Count];
+  __device__ void load_row(Run &run, int x, int y) const {
+    const GrayView<WidePacket> packets = src.view.as<WidePacket>();
 #pragma unroll
-    for (int i = 0; i < Count; i++)
-      values[i] = samples[i].result ^ complement;
-    if (mode != GRAY_STORE_RESULT) {
+    for (int i = 0; i < segment_length; i += packet_pixels) {
+      const WidePacket packet = packets.clamped((x + i) / packet_pixels, y);
 #pragma unroll
-      for (int i = 0; i < Count; i++)
-        values[i] = gray_stored(mode, complement, values[i], other.order.reorder_pixel(with[gray_min(i, count - 1)]));
+      for (int j = 0; j < packet_pixels; j++)
+        run[i + j] = sample((pixel)(packet.word[j / word_pixels] >> j % word_pixels * DEPTH));
     }
-#pragma unroll
-    for (int i = 0; i < Count; i++)
-      if (i < count)
-        to[i] = dst.order.reorder_pixel((pixel)values[i]);
   }
+
+  __device__ void store_row(const Run &run, int x, int y) const {
+#pragma unroll
+    for (int i = 0; i < segment_length; i += packet_pixels) {
+      WidePacket packet[1] = {};
+#pragma unroll
+      for (int j = 0; j < packet_pixels; j++)
+        packet->word[j / word_pixels] |= (uint32_t)(pixel)run[i + j].result << j % word_pixels * DEPTH;
+#pragma unroll
+      for (uint32_t &word : packet->word)
+        word = output.order.reorder(word);
+      output.store((x + i) / packet_pixels, y, packet);
+    }
+  }
+
+  __device__ GrayView<pixel> source() const { return src.view; }
+  __device__ GrayView<pixel> target() const { return dst.view; }
+  __device__ pixel stored(Sample sample) const { return dst.order.reorder_pixel((pixel)(sample.result ^ output.complement)); }
 
   /* Each vertex is the best over one stretch. It marks where that starts, and each segment in it. */
   __device__ void prepare(const Hull<Sample> &hull, int segment) const {
@@ -72,20 +77,27 @@ struct Erosion {
     }
   }
 
+  /* A last segment has room for a whole one, and no marks beyond the line's end. */
   __device__ void evaluate(const Hull<Sample> &hull, int first, int end) const {
     constexpr int batch = 8;
     Sample *own = &hull.at(first);
     int best = 0;
-    for (int x = first; x < end; x += batch, own += batch) { /* a last segment has room for a whole one */
-      GrayVertex vertices[batch];
+#pragma unroll 1
+    for (int x = first; x < end; x += batch, own += batch) {
+      uint32_t values[batch];
 #pragma unroll
       for (int i = 0; i < batch; i++) {
-        best = x + i < end ? gray_max(best, own[i].result) : best;
-        vertices[i] = hull.vertex(best);
+        best = gray_max(best, own[i].result);
+        values[i] = gray_parabola_value(&parabola, hull.vertex(best), x + i);
+      }
+      if (parabola.zero_outside) {
+#pragma unroll
+        for (int i = 0; i < batch; i++)
+          values[i] = gray_parabola_with_zeros(&parabola, values[i], x + i, hull.length);
       }
 #pragma unroll
       for (int i = 0; i < batch; i++)
-        own[i].result = (uint16_t)gray_parabola_value(&parabola, vertices[i], x + i, hull.length);
+        own[i].result = (uint16_t)values[i];
     }
   }
 };
@@ -95,22 +107,36 @@ struct Opening {
     float level;
     __device__ int value() const { return gray_curve_steps(level); }
   };
-  GrayView<Sample> surface;
+  using Run = Sample[segment_length];
+  using Stored = Sample;
+  struct alignas(16) Four {
+    Sample at[4];
+  };
+  GrayView<Sample> surface; /* its rows are padded to whole segments */
   GrayCurve curve;
 
   __host__ __device__ GrayBend bend() const { return curve.bend; }
 
-  template <typename... Place> __device__ auto loader(Place... place) const {
-    return [from = Walk<Sample>(surface, place...)](int i) { return from[i]; };
+  __device__ void load_row(Run &run, int x, int y) const {
+#pragma unroll
+    for (int i = 0; i < segment_length; i += 4) {
+      const Four four = surface.as<Four>()((x + i) / 4, y);
+#pragma unroll
+      for (int j = 0; j < 4; j++)
+        run[i + j] = four.at[j];
+    }
   }
 
-  template <int Count, typename... Place> __device__ void store(const Sample (&samples)[Count], int count, Place... place) const {
-    const Walk<Sample> to(surface, place...);
+  __device__ void store_row(const Run &run, int x, int y) const {
 #pragma unroll
-    for (int i = 0; i < Count; i++)
-      if (i < count)
-        to[i] = samples[i];
+    for (int i = 0; i < segment_length; i += 4)
+      surface.as<Four>()((x + i) / 4, y) = {{run[i], run[i + 1], run[i + 2], run[i + 3]}};
   }
+
+  __device__ GrayView<Sample> source() const { return surface; }
+  __device__ GrayView<Sample> target() const { return surface; }
+  __device__ Sample sample(Sample stored) const { return stored; }
+  __device__ Sample stored(Sample sample) const { return sample; }
 
   __device__ void prepare(const Hull<Sample> &, int) const {}
 
@@ -144,8 +170,9 @@ struct Opening {
 
 template <typename Operation, bool InShared> struct AlongLines {
   using Sample = typename Operation::Sample;
-  static constexpr int threads = 384;
-  static constexpr int resident_blocks = 3;
+  using Stored = typename Operation::Stored;
+  static constexpr int threads = 544;
+  static constexpr int resident_blocks = 2;
   Operation operation;
   GrayLines lines;
   int width;
@@ -153,7 +180,7 @@ template <typename Operation, bool InShared> struct AlongLines {
   int segments, pitch; /* of the longest line */
   Sample *overflow;    /* for lines too long for shared memory */
   GraySieve sieve = gray_sieve_of(operation.bend());
-  int nibbles = 16, stop = 0;
+  int nibbles = 12, stop = 0;
 
   __device__ int own_line() const { return (int)threadIdx.x & ((1 << group_bits) - 1); }
   __device__ int rank() const { return (int)threadIdx.x >> group_bits; }
@@ -171,34 +198,45 @@ template <typename Operation, bool InShared> struct AlongLines {
     return {samples + n * pitch, all + n * segments, span.end - span.first, operation.bend()};
   }
 
-  /* Neighbouring threads take neighbours in memory: along a row, or across the other lines. A
-   * thread's samples are a whole number of segments apart, so both its addresses step evenly. */
-  template <bool Load> __device__ void move() const {
-    constexpr int batch = 16;
-    const int n = lines.step_y ? own_line() : (int)threadIdx.x / team();
-    const int place = lines.step_y ? rank() : (int)threadIdx.x % team();
-    const int line = (block_x() << group_bits) + n, stride = team();
-    const Hull<Sample> hull = hull_of(n);
-    const GraySpan span = span_of(n);
-    for (int p = span.first + (place + stride - span.first % stride) % stride; p < span.end; p += batch * stride) {
-      const int x = lines.x + line * lines.next_x + p * lines.step_x, y = lines.y + line * lines.next_y + p * lines.step_y;
-      const int count = gray_div_up(span.end - p, stride);
-      Sample *kept = &hull.at(p - span.first);
-      Sample samples[batch] = {};
-      const auto load = operation.loader(x, y, stride * lines.step_x, stride * lines.step_y);
+  template <bool Load> __device__ void move_row(const Hull<Sample> &hull, int segment) const {
+    const int y = lines.y + ((block_x() << group_bits) + own_line()) * lines.next_y;
+    Sample *kept = &hull.at(segment * segment_length);
+    typename Operation::Run run;
+    if (Load)
+      operation.load_row(run, segment * segment_length, y);
 #pragma unroll
-      for (int i = 0; i < batch; i++)
-        if (i < count)
-          samples[i] = Load ? load(i) : kept[i * spaced(stride)];
-      if (Load) {
+    for (int i = 0; i < segment_length; i++)
+      (Load ? kept[i] : run[i]) = Load ? run[i] : kept[i];
+    if (!Load)
+      operation.store_row(run, segment * segment_length, y);
+  }
+
+  /* Lines start on different rows, but their threads go down the same rows together. */
+  template <bool Load> __device__ void move_descending(const Hull<Sample> &hull) const {
+    const int line = (block_x() << group_bits) + own_line();
+    const GraySpan span = span_of(own_line());
+    const int split = span.first % segment_length; /* where in a stretch of rows a segment starts */
+    for (int p = span.first - split + rank() * segment_length; p < span.end; p += team() * segment_length) {
+      const auto plane = descent(Load ? operation.source() : operation.target(), lines.x + line * lines.next_x + p * lines.step_x,
+                                 lines.y + p * lines.step_y, lines);
+      Sample *later = &hull.at(p - span.first + split) - split, *earlier = later - 1;
+      const uint32_t inside = ~0U << gray_max(span.first - p, 0) & ~0U >> gray_max(p + segment_length - span.end, 0);
+      Stored values[segment_length];
 #pragma unroll
-        for (int i = 0; i < batch; i++)
-          if (i < count)
-            kept[i * spaced(stride)] = samples[i];
-      } else {
-        operation.store(samples, count, x, y, stride * lines.step_x, stride * lines.step_y);
+      for (int i = 0; i < segment_length; i++)
+        if (Load && inside >> i & 1)
+          values[i] = plane(0, i);
+#pragma unroll
+      for (int i = 0; i < segment_length; i++) {
+        Sample &kept = (i < split ? earlier : later)[i];
+        if (Load && inside >> i & 1)
+          kept = operation.sample(values[i]);
+        else if (inside >> i & 1)
+          plane(0, i) = operation.stored(kept);
       }
     }
+    for (int p = hull.length + rank(); Load && hull.length && p < (int)gray_round_up(hull.length, segment_length); p += team())
+      hull.at(p) = {};
   }
 
   /* Joins the hulls of `size` segments in pairs. Most seams need a few steps from one thread. The
@@ -207,13 +245,7 @@ template <typename Operation, bool InShared> struct AlongLines {
     const int warp_rank = ((int)threadIdx.x & -warp_lanes) >> group_bits;
     for (int pair = 0; (2 * (pair + warp_rank) + 1) * size < segments; pair += team()) {
       auto seam = hull.seam_at((2 * (pair + rank()) + 1) * size, size);
-      bool open = seam.b < hull.length;
-      if (open && hull.nibble(seam, nibbles)) {
-        hull.close(seam);
-        open = false;
-      }
-      __syncwarp();
-      for (uint32_t left = __ballot_sync(whole_warp, open); left; left &= left - 1) {
+      for (uint32_t left = hull.nibble(seam, nibbles); left; left &= left - 1) {
         const auto theirs = [owner = __ffs(left) - 1](int value) { return __shfl_sync(whole_warp, value, owner); };
         hull_of(theirs(own_line())).join({theirs(seam.first), theirs(seam.a), theirs(seam.b), theirs(seam.last)});
       }
@@ -228,8 +260,12 @@ template <typename Operation, bool InShared> struct AlongLines {
         work(segment);
       __syncthreads();
     };
-    move<true>();
-    __syncthreads();
+    if (lines.step_y) {
+      move_descending<true>(hull);
+      __syncthreads();
+    } else {
+      each_segment([&](int segment) { move_row<true>(hull, segment); });
+    }
     if (stop != 1) {
     each_segment([&](int segment) { hull.scan(segment, sieve); });
     for (int size = 1; size < segments; size *= 2)
@@ -239,7 +275,10 @@ template <typename Operation, bool InShared> struct AlongLines {
       operation.evaluate(hull, segment * segment_length, gray_min((segment + 1) * segment_length, hull.length));
     });
     }
-    move<false>();
+    if (lines.step_y)
+      move_descending<false>(hull);
+    else
+      each_segment([&](int segment) { move_row<false>(hull, segment); });
   }
 };
 
@@ -253,12 +292,12 @@ template <typename Operation> void along_lines(GrayQueue *queue, const Operation
 
   /* As many lines to a block as leave every multiprocessor several blocks. */
   int bits = 0;
-  while (warp_lanes << (bits + 1) <= most_threads && line_bytes << (bits + 1) <= 38 * 1024 &&
-         lines.count >> (bits + 1) >= 2 * device->multiprocessors)
+  const int budget = gray_min((lines.step_y ? 76 : 38) * 1024, device->shared_bytes);
+  while (bits < 5 && line_bytes << (bits + 1) <= budget && lines.count >> (bits + 1) >= device->multiprocessors)
     bits++;
   const int blocks = gray_div_up(lines.count, 1 << bits);
   const int rounds = gray_max(gray_div_up(segments, most_threads >> bits), 1);
-  const int team = gray_min((int)gray_round_up(gray_div_up(segments, rounds), warp_lanes), (most_threads >> bits) & -warp_lanes);
+  const int team = (int)gray_round_up(gray_div_up(segments, rounds), warp_lanes >> bits);
   const int pitch = words + (warp_lanes >> bits); /* the lanes of a warp start in different banks */
   if (line_bytes <= device->shared_bytes) {
     launch(queue, {blocks, 1, dim3(team << bits), (size_t)line_bytes << bits},
@@ -275,7 +314,7 @@ template <typename Operation> void along_lines(GrayQueue *queue, const Operation
 } // namespace
 
 void GRAY_VARIANT(morph_parabola)(GrayQueue *queue, const GrayPass *pass, GrayLines lines, GrayParabola parabola) {
-  along_lines(queue, Erosion{Pixels(pass->src), Pixels(pass->dst), Pixels(pass->other), pass->store, pass->dilate ? PIXEL_MAX : 0, parabola},
+  along_lines(queue, Erosion{Pixels(pass->src), Pixels(pass->dst), PassOutput<4>(*pass), parabola},
               lines, pass->src.width);
 }
 

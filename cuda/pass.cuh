@@ -51,6 +51,7 @@ template <int Words> struct PassOutput {
   GrayStore mode;
   uint32_t complement;
 
+  PassOutput() = default;
   explicit PassOutput(const GrayPass &pass)
       : packets(view_of<Packet<Words>>(pass.dst)), other(view_of<const Packet<Words>>(pass.other)),
         order(order_of(pass.dst)), other_order(order_of(pass.other)), mode(pass.store),

@@ -16,42 +16,63 @@ static inline __device__ int gray_find_contact(const GraySurfaceLine *line, int 
 
 namespace {
 
-/* A thread walks down one column of pixels. A block of the surface is as many lanes as it is wide. */
-struct Shrink {
-  static constexpr int threads = 256;
-  static constexpr int rows = 8; /* a multiple of every factor */
+/* A thread has a quad of pixels in each of eight rows, so its blocks are whole or shared with one
+ * other lane. Samples beyond the picture repeat its edge, and take no part in a block. */
+template <int Factor> struct Shrink {
+  static constexpr int threads = 128;
+  static constexpr int rows = 8;
   Pixels src;
   GrayView<float> surface;
   GrayShrink shrink;
 
-  __device__ float along_row(int x, int y) const {
-    const float sign = shrink.negate ? -1 : 1;
-    const float own = sign * src.clamped(x, y);
-    return shrink.smooth ? gray_mean_of_three(sign * src.clamped(x - 1, y), own, sign * src.clamped(x + 1, y)) : own;
+  __device__ void along_row(int quad, int y, float (&levels)[4]) const {
+    const int width = src.view.width, x = 4 * quad;
+    const QuadPacket packet = src.view.as<QuadPacket>().clamped(quad, y);
+    int values[6] = {src.clamped(x - 1, y), 0, 0, 0, 0, src.clamped(x + 4, y)};
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+      values[i + 1] = x + i < width ? (pixel)(src.order.reorder(packet.word[i / word_pixels]) >> i % word_pixels * DEPTH) : values[5];
+#pragma unroll
+    for (int i = 0; i < 4; i++) { /* a sum of three pixels is exact as a float */
+      const float level = shrink.smooth ? gray_mean_of_three((float)(values[i] + values[i + 1] + values[i + 2]), 0, 0) : (float)values[i + 1];
+      levels[i] = shrink.negate ? -level : level;
+    }
   }
 
   __device__ void operator()() const {
-    const int x = thread_x(), top = thread_y() * rows;
-    const int mask = shrink.factor - 1, bits = __popc(mask);
-    float levels[rows + 2];
+    constexpr int across = Factor < 4 ? 4 / Factor : 1;
+    const int quad = thread_x(), top = thread_y() * rows;
+    float levels[rows + 2][4];
 #pragma unroll
-    for (int i = 0; i < rows + 2; i++)
-      levels[i] = along_row(x, top - 1 + i);
-    float lowest = INFINITY;
+    for (int row = 0; row < rows + 2; row++)
+      along_row(quad, top - 1 + row, levels[row]);
 #pragma unroll
-    for (int i = 0; i < rows; i++) {
-      if (src.view.contains(x, top + i))
-        lowest = fminf(lowest, shrink.smooth ? gray_mean_of_three(levels[i], levels[i + 1], levels[i + 2]) : levels[i + 1]);
-      if ((i & mask) != mask)
-        continue;
-      for (int bit = 1; bit <= mask; bit *= 2)
-        lowest = fminf(lowest, __shfl_xor_sync(whole_warp, lowest, bit));
-      if ((x & mask) == 0 && surface.contains(x >> bits, (top + i) >> bits))
-        surface(x >> bits, (top + i) >> bits) = lowest;
-      lowest = INFINITY;
+    for (int first = 0; first < rows; first += Factor) {
+      struct alignas(4 * across) {
+        float at[across];
+      } blocks;
+#pragma unroll
+      for (float &block : blocks.at)
+        block = INFINITY;
+#pragma unroll
+      for (int row = first; row < first + Factor; row++)
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+          if (src.view.contains(4 * quad + i, top + row))
+            blocks.at[i / Factor] = fminf(blocks.at[i / Factor], shrink.smooth ? gray_mean_of_three(levels[row][i], levels[row + 1][i], levels[row + 2][i]) : levels[row + 1][i]);
+      if (Factor == 8)
+        blocks.at[0] = fminf(blocks.at[0], __shfl_xor_sync(whole_warp, blocks.at[0], 1));
+      if (src.view.contains(4 * quad, top + first) && (Factor < 8 || quad % 2 == 0))
+        surface.as<decltype(blocks)>()(Factor < 8 ? quad : quad / 2, (top + first) / Factor) = blocks;
     }
   }
 };
+
+template <int Factor> void shrink_by(GrayQueue *queue, const GrayPlane &src, const GrayPlane &surface, GrayShrink shrink) {
+  using Kernel = Shrink<Factor>;
+  launch(queue, covering(gray_max(gray_div_up(src.width, 4), 2), gray_div_up(src.height, Kernel::rows), Kernel::threads),
+         Kernel{Pixels(src), view_of<float>(surface), shrink});
+}
 
 /* A thread has several rows of one column, and slides a window of samples down beside them. The
  * ball is symmetric, so two of its columns share their heights, and a column reads as a row. */
@@ -106,13 +127,22 @@ struct Roll {
 
 struct Ends {
   static constexpr int threads = 1024;
+  static constexpr int cached_samples = 8192;
   GrayPlane surface;
   GrayLines lines;
   float curvature;
   GrayEnds *ends;
 
   __device__ void operator()() const {
-    const GraySurfaceLine line = gray_surface_line(&surface, &lines, block_x(), curvature);
+    GraySurfaceLine line = gray_surface_line(&surface, &lines, block_x(), curvature);
+    if (line.length <= cached_samples) {
+      float *cache = (float *)(shared_memory<unsigned long long>() + warp_lanes);
+      for (int i = (int)threadIdx.x; i < line.length; i += threads)
+        cache[i] = line.start[i * line.step];
+      __syncthreads();
+      line.start = cache;
+      line.step = 1;
+    }
     const GrayEnds found = gray_find_ends(&line);
     if (threadIdx.x == 0)
       ends[block_x()] = found;
@@ -164,8 +194,8 @@ struct Removal {
 } // namespace
 
 void GRAY_VARIANT(surface_shrink)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *surface, GrayShrink shrink) {
-  launch(queue, covering(gray_max(src->width, warp_lanes), gray_div_up(src->height, Shrink::rows), Shrink::threads),
-         Shrink{Pixels(*src), view_of<float>(*surface), shrink});
+  const auto run = shrink.factor == 1 ? shrink_by<1> : shrink.factor == 2 ? shrink_by<2> : shrink.factor == 4 ? shrink_by<4> : shrink_by<8>;
+  run(queue, *src, *surface, shrink);
 }
 
 void GRAY_VARIANT(surface_roll)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst, GrayBall ball, int offset) {
@@ -174,7 +204,7 @@ void GRAY_VARIANT(surface_roll)(GrayQueue *queue, const GrayPlane *src, const Gr
 }
 
 void GRAY_VARIANT(surface_ends)(GrayQueue *queue, const GrayPlane *surface, GrayLines lines, float curvature, GrayEnds *ends) {
-  launch(queue, {lines.count, 1, dim3(Ends::threads), warp_lanes * sizeof(unsigned long long)}, Ends{*surface, lines, curvature, ends});
+  launch(queue, {lines.count, 1, dim3(Ends::threads), warp_lanes * sizeof(unsigned long long) + Ends::cached_samples * sizeof(float)}, Ends{*surface, lines, curvature, ends});
 }
 
 void GRAY_VARIANT(surface_corners)(GrayQueue *queue, const GrayPlane *surface, const GrayEnds *ends) {

@@ -44,7 +44,7 @@ static GrayCurve curve_of(float curvature) {
   return (GrayCurve){curvature, {(uint32_t)rise[1], (uint32_t)run[1]}};
 }
 
-void gray_background_prepare(GrayBackground *self, const GrayPlane *layout, GrayTile tile) {
+void gray_background_prepare(GrayBackground *self, const GrayPlane *layout, const GrayQueue *queue) {
   self->factor = 1;
   if (self->method == GRAY_BACKGROUND_BALL) {
     prepare_ball(self);
@@ -53,7 +53,7 @@ void gray_background_prepare(GrayBackground *self, const GrayPlane *layout, Gray
     self->diagonal = curve_of(1.0F / (float)self->radius);
   } else {
     self->disk = (GrayMorph){.op = self->light ? GRAY_CLOSE : GRAY_OPEN, .iterations = 1};
-    gray_morph_use_shape(&self->disk, gray_shape_disk(self->radius), layout, tile);
+    gray_morph_use_shape(&self->disk, gray_shape_disk(self->radius), layout, queue);
   }
 }
 

@@ -21,7 +21,7 @@ typedef struct {
   GrayMorph disk;
 } GrayBackground;
 
-void gray_background_prepare(GrayBackground *background, const GrayPlane *layout, GrayTile tile);
+void gray_background_prepare(GrayBackground *background, const GrayPlane *layout, const GrayQueue *queue);
 void gray_background_clear(GrayBackground *background);
 void gray_background_run(const GrayBackground *background, GrayQueue *queue, const GrayPlane *src,
                          const GrayPlane *dst);

@@ -134,13 +134,15 @@ GRAY_INLINE int gray_parabola_takeover(const GrayParabola *parabola, GrayVertex 
   return x + (gray_parabola_lead(parabola, a, b, x) > 0);
 }
 
-/* The erosion at x of a line of `length` samples, given the vertex that is best there. */
-GRAY_INLINE int gray_parabola_value(const GrayParabola *parabola, GrayVertex best, int x, int length) {
-  const uint32_t value = (uint32_t)best.value + gray_parabola_height(parabola, x - best.at);
-  if (!parabola->zero_outside)
-    return (int)value;
+/* The erosion at x, given the vertex that is best there. */
+GRAY_INLINE uint32_t gray_parabola_value(const GrayParabola *parabola, GrayVertex best, int x) {
+  return (uint32_t)best.value + gray_parabola_height(parabola, x - best.at);
+}
+
+/* The same once the zeros beyond both ends of the line take part. */
+GRAY_INLINE uint32_t gray_parabola_with_zeros(const GrayParabola *parabola, uint32_t value, int x, int length) {
   const uint32_t from_outside = gray_parabola_height(parabola, gray_min(x + 1, length - x));
-  return (int)(value < from_outside ? value : from_outside);
+  return value < from_outside ? value : from_outside;
 }
 
 /* ImageJ's opening of a line of floats: between vertices, the parabola through both. */

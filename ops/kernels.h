@@ -4,6 +4,7 @@
 #pragma once
 
 #include "ops/backend.h"
+#include "ops/columns.h"
 #include "ops/hull.h"
 #include "ops/pass.h"
 #include "ops/surface.h"
@@ -29,13 +30,18 @@
   X(remove_background, const GrayPlane *src, const GrayPlane *background, const GrayPlane *dst,    \
     GrayRemoval removal)
 
+/* These are NULL on other backends. */
+#define GRAY_CPU_KERNELS(X) X(morph_columns, const GrayPass *pass, const GrayColumns *columns, bool replicate)
+
 #define GRAY_KERNEL_FIELD(name, ...) void (*name)(GrayQueue * queue, __VA_ARGS__);
 typedef struct {
   GRAY_KERNELS(GRAY_KERNEL_FIELD)
+  GRAY_CPU_KERNELS(GRAY_KERNEL_FIELD)
 } GrayKernels;
 
 #ifdef VARIANT
 #include "ops/pixel.h"
 #define GRAY_KERNEL_PROTOTYPE(name, ...) void GRAY_VARIANT(name)(GrayQueue * queue, __VA_ARGS__);
 GRAY_KERNELS(GRAY_KERNEL_PROTOTYPE)
+GRAY_CPU_KERNELS(GRAY_KERNEL_PROTOTYPE)
 #endif

@@ -20,26 +20,31 @@ static bool is_cross(const GrayShape *shape, GrayReach reach) {
   return shape->count == reach.up + reach.down + 1 && reach.up >= 0 && reach.down >= 0;
 }
 
-void gray_morph_use_shape(GrayMorph *morph, GrayShape shape, const GrayPlane *layout, GrayTile tile) {
+void gray_morph_use_shape(GrayMorph *morph, GrayShape shape, const GrayPlane *layout, const GrayQueue *queue) {
   morph->reach = gray_shape_reach(&shape);
   if (gray_shape_is_rect(&shape)) {
     morph->method = GRAY_BY_RECT;
   } else if (shape.count >= LEAST_CROSS_ROWS && is_cross(&shape, morph->reach)) {
     morph->method = GRAY_BY_CROSS;
   } else {
-    morph->method = GRAY_BY_TAPS;
     GrayShape within = gray_shape_within(&shape, layout, morph->border == GRAY_BORDER_REPLICATE);
-    morph->taps[0] = gray_taps_new(&within, tile);
-    gray_shape_reflect(&within);
-    morph->taps[1] = gray_taps_new(&within, tile);
+    const bool by_columns = gray_kernels(queue, layout)->morph_columns && gray_columns_suit(&within);
+    morph->method = by_columns ? GRAY_BY_COLUMNS : GRAY_BY_TAPS;
+    for (int dilate = 0; dilate < 2; dilate++, gray_shape_reflect(&within))
+      if (by_columns)
+        morph->columns[dilate] = gray_columns_new(&within);
+      else
+        morph->taps[dilate] = gray_taps_new(&within, queue->tile);
     gray_shape_clear(&within);
   }
   gray_shape_clear(&shape);
 }
 
 void gray_morph_clear(GrayMorph *morph) {
-  gray_table_clear(&morph->taps[0].table);
-  gray_table_clear(&morph->taps[1].table);
+  for (int dilate = 0; dilate < 2; dilate++) {
+    gray_table_clear(&morph->taps[dilate].table);
+    gray_columns_clear(&morph->columns[dilate]);
+  }
 }
 
 static void by_cross(GrayQueue *queue, GrayPass pass, GrayReach reach) {
@@ -108,6 +113,8 @@ static void apply(const GrayMorph *morph, GrayQueue *queue, const GrayPass *pass
     by_cross(queue, *pass, reach);
   else if (morph->method == GRAY_BY_TAPS)
     by_taps(queue, pass, &morph->taps[pass->dilate], morph->border == GRAY_BORDER_REPLICATE);
+  else if (morph->method == GRAY_BY_COLUMNS)
+    run->morph_columns(queue, pass, &morph->columns[pass->dilate], morph->border == GRAY_BORDER_REPLICATE);
   else
     by_parabola(queue, *pass, gray_parabola_of(morph->radius, zeros));
   if (zeros && morph->method != GRAY_BY_PARABOLA)

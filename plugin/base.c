@@ -89,7 +89,7 @@ static bool make_plan(GstGrayBase *self, const GraySettings *settings, GrayError
   GrayStream stream = self->stream;
   const int depth = stream.input.depth;
   stream.white = (1 << (settings->bit_depth ? MIN(settings->bit_depth, depth) : depth)) - 1;
-  stream.tile = self->queue->tile;
+  stream.queue = self->queue;
   GrayPlan *plan = g_malloc0(operation->plan_size);
   if (!operation->prepare(plan, settings, &stream, error)) {
     free_plan(self, plan);

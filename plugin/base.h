@@ -12,7 +12,7 @@
 typedef struct {
   GrayPlane input, output; /* layouts, with no data */
   int white;
-  GrayTile tile;
+  const GrayQueue *queue;
 } GrayStream;
 
 /* The first member of every element's plan: its settings, made ready for one stream. */

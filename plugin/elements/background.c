@@ -63,7 +63,7 @@ static bool prepare(void *plan, const void *given, const GrayStream *stream, Gra
                                  .correct_corners = settings->correct_corners,
                                  .target = settings->target,
                                  .white = stream->white};
-  gray_background_prepare(background, &stream->input, stream->tile);
+  gray_background_prepare(background, &stream->input, stream->queue);
   return true;
 }
 

@@ -104,7 +104,7 @@ static bool prepare(void *plan, const void *given, const GrayStream *stream, Gra
   else if (!gray_shape_parse(settings->mask, &shape, error))
     return false;
   if (shape.count)
-    gray_morph_use_shape(morph, shape, &stream->input, stream->tile);
+    gray_morph_use_shape(morph, shape, &stream->input, stream->queue);
   return true;
 }
 

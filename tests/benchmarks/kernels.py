@@ -8,6 +8,8 @@ from benchmarks import report
 from benchmarks.npp import Npp
 from benchmarks.timing import CpuBench, GpuBench
 
+_rival_times = {}
+
 
 def _frames(scene, size):
     return [scenes.make(scene, *size, dtype) for dtype in (np.uint8, np.uint16)]
@@ -67,9 +69,10 @@ def cpu(cases, scene, size, threads):
         gains = _ratios(peer, ours)
         goals = [(f"≥ {case.cpu_gain}", min(gains) >= case.cpu_gain)] if case.cpu_peer else []
         report.row(case.name, *map(report.numbers, (ours, peer, gains)), report.verdict(goals))
-        for name, rival in case.cpu_rivals.items() if threads == 1 else ():
-            theirs = [rival(image) for image in frames]
+        for name, rival in case.cpu_rivals.items():
+            key = case.name, name, scene, size
+            theirs = _rival_times[key] = _rival_times.get(key) or list(map(rival, frames))
             if all(theirs):
                 gains = _ratios(theirs, ours)
                 goals = [("≥ 10", min(gains) >= 10)] if name == "ImageJ" else []
-                report.row(f"*{name}*", "", *map(report.numbers, (theirs, gains)), report.verdict(goals))
+                report.row(f"*{name}, one thread*", "", *map(report.numbers, (theirs, gains)), report.verdict(goals))

@@ -47,7 +47,7 @@ def ffmpeg_morpho(mask, image):
         return None
     with tempfile.TemporaryDirectory() as folder:
         command = ["ffmpeg", "-v", "error", "-filter_complex_threads", "1"]
-        for name, frame in (("image", image), ("mask", mask.astype(image.dtype))):
+        for name, frame in (("image", image), ("mask", mask.astype(image.dtype) * np.iinfo(image.dtype).max)):
             frame.tofile(path := Path(folder, name))
             command += ["-stream_loop", "-1", "-f", "rawvideo", "-s", "{1}x{0}".format(*frame.shape)]
             command += ["-pix_fmt", "gray" if image.itemsize == 1 else "gray16le", "-i", path]
@@ -59,4 +59,4 @@ def ffmpeg_morpho(mask, image):
             return time.perf_counter() - start
 
         seconds(1)
-        return (seconds(22) - seconds(2)) / 20 * 1e6
+        return (seconds(12) - seconds(2)) / 10 * 1e6
