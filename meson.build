@@ -30,6 +30,8 @@ subdir('ops')
 subdir('cpu')
 subdir('cuda')
 subdir('plugin')
+subdir('api')
+subdir('pipelines')
 
 gst_check = dependency('gstreamer-check-1.0', required: get_option('tests'))
 if gst_check.found()

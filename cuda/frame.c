@@ -141,12 +141,12 @@ bool gray_frame_refresh(GrayFrame *frame, GraySide side, cudaStream_t stream, Gr
   return copied;
 }
 
+static bool make_own_stream(GrayFrame *frame, GrayError *error) {
+  return frame->stream || gray_cuda_check(cudaStreamCreateWithFlags(&frame->stream, cudaStreamNonBlocking), "create a stream", error);
+}
+
 static bool refresh_on_own_stream(GrayFrame *frame, GraySide side, GrayError *error) {
-  return frame->halves[side].stale &&
-         (frame->stream ||
-          gray_cuda_check(cudaStreamCreateWithFlags(&frame->stream, cudaStreamNonBlocking),
-                          "create a stream", error)) &&
-         refresh(frame, side, frame->stream, error);
+  return frame->halves[side].stale && make_own_stream(frame, error) && refresh(frame, side, frame->stream, error);
 }
 
 bool gray_frame_texture(GrayFrame *frame, int band, cudaTextureObject_t *texture, GrayError *error) {
@@ -230,6 +230,20 @@ static bool end_use(GrayFrame *frame, void *stream, bool write, GrayError *error
   return !error->kind;
 }
 
+static bool exchange(GrayFrame *frame, int top, const GrayPlane *foreign, bool write, GrayError *error) {
+  if (!gray_cuda_enter(frame->device, error))
+    return false;
+  GrayPlane half;
+  if (make_own_stream(frame, error) && begin_use(frame, frame->stream, write, &half, error)) {
+    const GrayPlane ours = gray_crop(&half, (GrayBox){0, top, foreign->width, top + foreign->height});
+    if (gray_cuda_copy(write ? foreign : &ours, write ? &ours : foreign, frame->stream, error))
+      end_use(frame, frame->stream, write, error);
+    wait_until_unused(&frame->halves[GRAY_DEVICE], error);
+  }
+  gray_cuda_leave(frame->device, error);
+  return !error->kind;
+}
+
 static void release_storage(GrayFrame *frame, GrayError *error) {
   wait_until_unused(&frame->halves[GRAY_HOST], error);
   wait_until_unused(&frame->halves[GRAY_DEVICE], error);
@@ -270,4 +284,4 @@ static GrayFrame *create(int device, const GrayPlane *layout) {
   return frame;
 }
 
-const GrayFrames gray_cuda_frames = {create, destroy, discard, map, begin_use, end_use};
+const GrayFrames gray_cuda_frames = {create, destroy, discard, map, begin_use, end_use, exchange};

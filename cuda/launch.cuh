@@ -3,7 +3,7 @@
  * to limit its registers so that a multiprocessor holds that many. */
 #pragma once
 
-#include "cuda/view.cuh"
+#include "api/gst/gray/view.cuh"
 
 #include <cuda.h>
 #include <cuda_runtime.h>

@@ -1,6 +1,6 @@
 /* Operations in which a pixel depends on at most the one beneath it. */
 #include "cuda/map.cuh"
-#include "ops/threshold.h"
+#include "ops/point.h"
 
 namespace {
 
@@ -57,6 +57,12 @@ struct Threshold {
   __device__ pixel operator()(pixel value) const { return gray_threshold(value, level, on); }
 };
 
+struct Shift {
+  pixel white;
+  int bits;
+  __device__ pixel operator()(pixel value) const { return gray_shift(value, white, bits); }
+};
+
 } // namespace
 
 void GRAY_VARIANT(copy)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst) {
@@ -78,6 +84,10 @@ void GRAY_VARIANT(fill)(GrayQueue *queue, const GrayPlane *dst, int value) {
 void GRAY_VARIANT(threshold)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst,
                              int level, int on) {
   map(queue, *src, *dst, Threshold{(pixel)level, (pixel)on});
+}
+
+void GRAY_VARIANT(shift)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst, int white, int bits) {
+  map(queue, *src, *dst, Shift{(pixel)white, bits});
 }
 
 void GRAY_VARIANT(clear_outside)(GrayQueue *queue, const GrayPlane *dst, GrayBox keep) {

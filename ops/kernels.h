@@ -15,6 +15,7 @@
   X(copy, const GrayPlane *src, const GrayPlane *dst)                                              \
   X(fill, const GrayPlane *dst, int value)                                                         \
   X(threshold, const GrayPlane *src, const GrayPlane *dst, int level, int on)                      \
+  X(shift, const GrayPlane *src, const GrayPlane *dst, int white, int bits)                        \
   X(clear_outside, const GrayPlane *dst, GrayBox keep)                                             \
   X(sum, const GrayPlane *src, GraySums *sums)                                                     \
   X(morph_rect, const GrayPass *pass, GrayReach reach)                                             \

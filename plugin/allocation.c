@@ -15,11 +15,18 @@ static bool configure(GstBufferPool *pool, GstCaps *caps, guint size, guint leas
   return gst_buffer_pool_set_config(pool, config);
 }
 
+GstBufferPool *gray_allocation_pool(const GrayHome *home, GstCaps *caps) {
+  GstBufferPool *pool = gst_gray_pool_new(home);
+  if (!configure(pool, caps, 0, 0, 0, false) || !gst_buffer_pool_set_active(pool, TRUE))
+    gst_clear_object(&pool);
+  return pool;
+}
+
 static bool read_query(GstQuery *query, GstCaps **caps, guint *size) {
   GrayPlane layout;
   GrayError error = {0};
   gst_query_parse_allocation(query, caps, NULL);
-  if (!*caps || !gray_layout_from_caps(*caps, &layout, &error))
+  if (!*caps || !gray_storage_from_caps(*caps, &layout, &error))
     return false;
   *size = (guint)gray_layout_size(&layout);
   return true;

@@ -3,6 +3,9 @@
 
 #include "plugin/memory.h"
 
+/* An active pool of our memory, or NULL if the caps do not suit one. */
+GstBufferPool *gray_allocation_pool(const GrayHome *home, GstCaps *caps);
+
 /* Answers upstream: any stride is welcome, and here is a pool. */
 bool gray_allocation_propose(GstQuery *query, const GrayHome *home);
 

@@ -174,12 +174,24 @@ static gboolean stop(GstBaseTransform *transform) {
 
 /* Negotiation */
 
+static GstCaps *transform_caps(GstBaseTransform *transform, GstPadDirection direction, GstCaps *caps, GstCaps *filter) {
+  return gray_caps_convert(class_of(transform)->conversions, direction, caps, filter);
+}
+
+/* Our own order of preference decides, so that a format changes only where downstream needs it to. */
+static GstCaps *fixate_caps(GstBaseTransform *transform, GstPadDirection direction, GstCaps *caps, GstCaps *other) {
+  g_autoptr(GstCaps) ours = GST_BASE_TRANSFORM_GET_CLASS(transform)->transform_caps(transform, direction, caps, NULL);
+  GstCaps *common = gst_caps_intersect_full(ours, other, GST_CAPS_INTERSECT_FIRST);
+  gst_caps_unref(other);
+  return gst_caps_fixate(common);
+}
+
 static gboolean set_caps(GstBaseTransform *transform, GstCaps *input, GstCaps *output) {
   GstGrayBase *self = (GstGrayBase *)transform;
   GrayStream stream = {0};
   GrayError error = {0};
   if (gray_layout_from_caps(input, &stream.input, &error) &&
-      gray_layout_from_caps(output, &stream.output, &error)) {
+      gray_storage_from_caps(output, &stream.output, &error)) {
     if (gray_same_format(&stream.input, &self->stream.input) &&
         gray_same_format(&stream.output, &self->stream.output))
       return TRUE;
@@ -339,6 +351,8 @@ static void gst_gray_base_class_init(GstGrayBaseClass *klass) {
   GstBaseTransformClass *transform_class = GST_BASE_TRANSFORM_CLASS(klass);
   transform_class->start = start;
   transform_class->stop = stop;
+  transform_class->transform_caps = transform_caps;
+  transform_class->fixate_caps = fixate_caps;
   transform_class->set_caps = set_caps;
   transform_class->propose_allocation = propose_allocation;
   transform_class->decide_allocation = decide_allocation;
@@ -349,20 +363,21 @@ static void gst_gray_base_class_init(GstGrayBaseClass *klass) {
   transform_class->sink_event = sink_event;
 }
 
-static void add_pad(GstElementClass *klass, const char *name, GstPadDirection direction) {
-  g_autoptr(GstCaps) caps = gst_caps_from_string(GRAY_CAPS);
-  gst_element_class_add_pad_template(klass, gst_pad_template_new(name, direction, GST_PAD_ALWAYS, caps));
+static void add_pad(GstGrayBaseClass *klass, const char *name, GstPadDirection direction) {
+  g_autoptr(GstCaps) caps = gray_caps_template(klass->conversions, direction);
+  gst_element_class_add_pad_template(GST_ELEMENT_CLASS(klass), gst_pad_template_new(name, direction, GST_PAD_ALWAYS, caps));
 }
 
 void gst_gray_base_class_describe(GstGrayBaseClass *klass, const GrayOperation *operation) {
   GObjectClass *object_class = G_OBJECT_CLASS(klass);
   GstElementClass *element_class = GST_ELEMENT_CLASS(klass);
   klass->operation = operation;
+  klass->conversions = gray_conversions_new(operation->conversions);
   object_class->set_property = set_setting;
   object_class->get_property = get_setting;
   gray_schema_install(&klass->schema, object_class, operation->properties, operation->settings_size);
   gst_element_class_set_static_metadata(element_class, operation->title, "Filter/Effect/Video",
                                         operation->description, "The gst-cudagray authors");
-  add_pad(element_class, "sink", GST_PAD_SINK);
-  add_pad(element_class, "src", GST_PAD_SRC);
+  add_pad(klass, "sink", GST_PAD_SINK);
+  add_pad(klass, "src", GST_PAD_SRC);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ops/queue.h"
+#include "plugin/caps.h"
 #include "plugin/memory.h"
 #include "plugin/settings.h"
 
@@ -22,6 +23,7 @@ typedef struct {
 
 typedef struct {
   const char *title, *description;
+  const GrayConversion *conversions; /* NULL keeps each of the three gray formats */
   const GrayProperty *properties;
   size_t settings_size, plan_size;
   /* Optional. Finds faults in a combination of settings, before any caps are known. */
@@ -52,6 +54,7 @@ typedef struct {
 typedef struct {
   GstBaseTransformClass parent;
   const GrayOperation *operation;
+  GrayConversions *conversions;
   GraySchema schema;
 } GstGrayBaseClass;
 

@@ -6,10 +6,11 @@ bool gray_layout_from_caps(const GstCaps *caps, GrayPlane *layout, GrayError *er
   const GstStructure *fields = gst_caps_get_structure(caps, 0);
   const char *name = gst_structure_get_string(fields, "format");
   const GstVideoFormat format = name ? gst_video_format_from_string(name) : GST_VIDEO_FORMAT_UNKNOWN;
-  *layout = (GrayPlane){.depth = format == GST_VIDEO_FORMAT_GRAY8 ? 8 : 16};
-  if (format != GST_VIDEO_FORMAT_GRAY8 && format != GST_VIDEO_FORMAT_GRAY16_LE &&
-      format != GST_VIDEO_FORMAT_GRAY16_BE)
-    return gray_fail(error, GRAY_ERROR_INPUT, "the format is not one of " GRAY_FORMATS);
+  const GstVideoFormatInfo *info = gst_video_format_get_info(format);
+  const int sample_bytes = info->pixel_stride[0];
+  if (!(info->flags & (GST_VIDEO_FORMAT_FLAG_GRAY | GST_VIDEO_FORMAT_FLAG_YUV)) || sample_bytes != (int)(info->bits + 7) / 8)
+    return gray_fail(error, GRAY_ERROR_INPUT, "the format has no plane of gray samples");
+  *layout = (GrayPlane){.depth = 8 * sample_bytes};
   if (!gst_structure_get_int(fields, "width", &layout->width) ||
       !gst_structure_get_int(fields, "height", &layout->height))
     return gray_fail(error, GRAY_ERROR_INPUT, "the caps give no width or no height");
@@ -18,9 +19,21 @@ bool gray_layout_from_caps(const GstCaps *caps, GrayPlane *layout, GrayError *er
     return gray_fail(error, GRAY_ERROR_INPUT,
                      "a %dx%d frame is past the limits: each side is 1 to %d, with at most %d pixels",
                      layout->width, layout->height, GRAY_MAX_SIDE, GRAY_MAX_PIXELS);
-  layout->swapped = layout->depth == 16 && (format == GST_VIDEO_FORMAT_GRAY16_LE) != (G_BYTE_ORDER == G_LITTLE_ENDIAN);
+  layout->swapped = layout->depth == 16 && GST_VIDEO_FORMAT_INFO_IS_LE(info) != (G_BYTE_ORDER == G_LITTLE_ENDIAN);
   layout->stride = (ptrdiff_t)GST_ROUND_UP_4(gray_row_bytes(layout));
   return true;
+}
+
+bool gray_storage_from_caps(const GstCaps *caps, GrayPlane *layout, GrayError *error) {
+  if (!gray_layout_from_caps(caps, layout, error))
+    return false;
+  const char *format = gst_structure_get_string(gst_caps_get_structure(caps, 0), "format");
+  if (g_str_has_prefix(format, "GRAY"))
+    return true;
+  layout->width = GST_ROUND_UP_2(layout->width);
+  layout->height = GST_ROUND_UP_2(layout->height) / 2 * 3;
+  return g_str_equal(format, "NV12") || g_str_equal(format, "P010_10LE") ||
+         gray_fail(error, GRAY_ERROR_INPUT, "%s cannot be kept in one plane", format);
 }
 
 bool gray_buffer_place(GstBuffer *buffer, const GrayPlane *layout, GrayPlacement *placement,

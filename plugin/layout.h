@@ -6,13 +6,11 @@
 
 #include <gst/video/video.h>
 
-#define GRAY_FORMATS "{ GRAY8, GRAY16_LE, GRAY16_BE }"
-
-/* The sizes are left open so that a frame past the limits gets a message that names them. */
-#define GRAY_CAPS GST_VIDEO_CAPS_MAKE(GRAY_FORMATS)
-
-/* The plane that a buffer with no video meta holds under `caps`. It has no data. */
+/* The gray or luma plane that a buffer with no video meta holds under `caps`. It has no data. */
 bool gray_layout_from_caps(const GstCaps *caps, GrayPlane *layout, GrayError *error);
+
+/* The whole of such a buffer as one plane: NV12 and P010 get their chroma as further rows. */
+bool gray_storage_from_caps(const GstCaps *caps, GrayPlane *layout, GrayError *error);
 
 static inline gsize gray_layout_size(const GrayPlane *layout) {
   return (gsize)layout->stride * (gsize)layout->height;

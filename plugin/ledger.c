@@ -12,7 +12,7 @@ static void clear(void *ledger) { g_weak_ref_clear(&((GrayLedger *)ledger)->elem
 
 void gray_ledger_unref(GrayLedger *ledger) { g_atomic_rc_box_release_full(ledger, clear); }
 
-void gray_post(GstElement *element, GstMessageType type, const GrayError *error) {
+GError *gray_error_to_glib(const GrayError *error) {
   static const int codes[] = {
       [GRAY_ERROR_ABSENT] = GST_RESOURCE_ERROR_NOT_FOUND,
       [GRAY_ERROR_UNUSABLE] = GST_RESOURCE_ERROR_OPEN_READ_WRITE,
@@ -22,10 +22,13 @@ void gray_post(GstElement *element, GstMessageType type, const GrayError *error)
       [GRAY_ERROR_INPUT] = GST_STREAM_ERROR_FORMAT,
   };
   /* A message may quote the user's text, or have been cut inside a character. */
-  gst_element_message_full(element, type,
-                           error->kind == GRAY_ERROR_INPUT ? GST_STREAM_ERROR : GST_RESOURCE_ERROR,
-                           codes[error->kind], g_utf8_make_valid(error->message, -1), NULL, __FILE__,
-                           GST_FUNCTION, __LINE__);
+  g_autofree char *text = g_utf8_make_valid(error->message, -1);
+  return g_error_new_literal(error->kind == GRAY_ERROR_INPUT ? GST_STREAM_ERROR : GST_RESOURCE_ERROR, codes[error->kind], text);
+}
+
+void gray_post(GstElement *element, GstMessageType type, const GrayError *error) {
+  g_autoptr(GError) cause = gray_error_to_glib(error);
+  gst_element_message_full(element, type, cause->domain, cause->code, g_strdup(cause->message), NULL, __FILE__, GST_FUNCTION, __LINE__);
 }
 
 void gray_ledger_fail(GrayLedger *ledger, const GrayError *error) {

@@ -21,4 +21,5 @@ void gray_ledger_unref(GrayLedger *ledger);
 /* Posts the first failure on the element's bus. */
 void gray_ledger_fail(GrayLedger *ledger, const GrayError *error);
 
+GError *gray_error_to_glib(const GrayError *error);
 void gray_post(GstElement *element, GstMessageType type, const GrayError *error);

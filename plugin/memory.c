@@ -99,6 +99,16 @@ void gst_gray_memory_discard(GstMemory *memory) {
   g_free(atomic_exchange(&ours->zeros, NULL));
 }
 
+GrayFrame *gst_gray_buffer_own_frame(GstBuffer *buffer, GrayHome *home, GrayPlane *layout) {
+  const GstMemory *memory = gst_buffer_n_memory(buffer) ? gst_buffer_peek_memory(buffer, 0) : NULL;
+  if (!memory || !GST_IS_GRAY_ALLOCATOR(memory->allocator))
+    return NULL;
+  *home = allocator_of(memory)->home;
+  *layout = allocator_of(memory)->layout;
+  GrayPlacement placement;
+  return gray_buffer_place(buffer, layout, &placement, &(GrayError){0}) ? gst_gray_buffer_frame(buffer, layout, &placement, home->device) : NULL;
+}
+
 GrayFrame *gst_gray_buffer_frame(GstBuffer *buffer, const GrayPlane *layout,
                                  const GrayPlacement *placement, int device) {
   if (gst_buffer_n_memory(buffer) != 1)

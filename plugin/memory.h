@@ -22,6 +22,9 @@ GstMemory *gst_gray_allocator_alloc(GstAllocator *allocator);
 GrayFrame *gst_gray_buffer_frame(GstBuffer *buffer, const GrayPlane *layout,
                                  const GrayPlacement *placement, int device);
 
+/* The same for whichever layout and home the buffer's memory has, which it gives. */
+GrayFrame *gst_gray_buffer_own_frame(GstBuffer *buffer, GrayHome *home, GrayPlane *layout);
+
 /* Says that the contents of a memory of ours no longer matter. */
 void gst_gray_memory_discard(GstMemory *memory);
 

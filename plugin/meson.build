@@ -1,23 +1,35 @@
-elements = ['background', 'filter', 'morph']
+elements = ['background', 'filter', 'fromyuv', 'morph', 'toyuv']
 
 plugin_sources = files(
-  'allocation.c', 'base.c', 'layout.c', 'ledger.c', 'memory.c', 'plugin.c', 'pool.c', 'settings.c',
+  'allocation.c', 'api.c', 'base.c', 'caps.c', 'yuv.c', 'layout.c', 'ledger.c', 'memory.c', 'plugin.c', 'pool.c', 'settings.c',
 )
 foreach name : elements
   plugin_sources += files('elements' / name + '.c')
 endforeach
 
+# NVIDIA's decoders and encoders have their own kind of memory, whose API settled in 1.24.
+gst_cuda = dependency('gstreamer-cuda-1.0', version: '>= 1.24', required: get_option('nvcodec').disable_auto_if(not nvcc.found()))
+plugin_flags = []
+plugin_dependencies = [glib, gstreamer]
+if gst_cuda.found()
+  plugin_sources += files('nvcodec.c')
+  plugin_flags += ['-DHAVE_NVCODEC', '-DGST_USE_UNSTABLE_API']
+  plugin_dependencies += [gst_cuda, cuda_headers]
+else
+  plugin_sources += files('nvcodec_stub.c')
+endif
+
 plugin_core = static_library('plugin', plugin_sources,
-  c_args: ['-DPACKAGE="gst-cudagray"', '-DVERSION="@0@"'.format(meson.project_version())],
+  c_args: plugin_flags + ['-DPACKAGE="gst-cudagray"', '-DVERSION="@0@"'.format(meson.project_version())],
   include_directories: root,
-  dependencies: [glib, gstreamer],
+  dependencies: plugin_dependencies,
   gnu_symbol_visibility: 'hidden',
 )
 
 plugin = shared_library('gstcudagray',
   link_whole: plugin_core,
   link_with: [cpu, cuda, ops],
-  dependencies: [glib, gstreamer],
+  dependencies: plugin_dependencies,
   install: true,
   install_dir: get_option('libdir') / 'gstreamer-1.0',
 )

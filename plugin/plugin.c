@@ -1,13 +1,14 @@
 /* Registers every element whether or not there is a GPU, and touches no device: the registry
  * caches the outcome, and both its scanner and gst-check fork after loading plugins. */
-#include <gst/gst.h>
+#include "plugin/api.h"
 
-#define ELEMENTS(X) X(background) X(filter) X(morph)
+#define ELEMENTS(X) X(background) X(filter) X(fromyuv) X(morph) X(toyuv)
 
 #define DECLARE(name) GType gst_gray_##name##_get_type(void);
 ELEMENTS(DECLARE)
 
 static gboolean plugin_init(GstPlugin *plugin) {
+  gray_api_publish();
 #define REGISTER(name)                                                                             \
   gst_element_register(plugin, "gray" #name, GST_RANK_NONE, gst_gray_##name##_get_type()) &&
   return ELEMENTS(REGISTER) TRUE;

@@ -26,7 +26,7 @@ static gboolean set_config(GstBufferPool *pool, GstStructure *config) {
   GrayPlane layout;
   GrayError error = {0};
   if (!gst_buffer_pool_config_get_params(config, &caps, &size, &least, &most) || !caps ||
-      !gray_layout_from_caps(caps, &layout, &error))
+      !gray_storage_from_caps(caps, &layout, &error))
     return FALSE;
   gst_buffer_pool_config_set_params(config, caps, (guint)gray_layout_size(&layout), least, most);
   if (size > gray_layout_size(&layout))

@@ -13,7 +13,7 @@ import zlib
 import numpy as np
 
 import scenes
-from bridge import Session
+from bridge import Session, skip_without
 from references import morphology
 
 CHECKS = morphology.CHECKS
@@ -22,7 +22,8 @@ CHECKS = morphology.CHECKS
 def generated_frames(rng):
     for name in scenes.SCENES:
         for dtype in (np.uint8, np.uint16):
-            for size in (rng.integers(1, 20, 2), rng.integers(20, 200, 2)):
+            # In a square frame the diagonals from opposite corners are one line.
+            for size in (rng.integers(1, 20, 2), rng.integers(20, 200, 2), [rng.integers(20, 99)] * 2):
                 yield name, scenes.generate(name, *size, dtype, seed=rng.integers(1 << 30))
 
 
@@ -52,6 +53,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=4, help="settings to try on each frame")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
+    skip_without(options.backend)
     checks = [check for check in CHECKS if re.search(options.only, check.__name__)]
     real = list(scenes.load_folder(options.folder).items()) if options.folder else None
     if not checks or real == []:

@@ -5,7 +5,7 @@ endforeach
 
 # Each suite is elements/NAME.c. The first list runs on every instruction set as well.
 pixel_suites = ['background', 'filter', 'morph']
-other_suites = ['buffers', 'devices', 'pipelines', 'settings']
+other_suites = ['buffers', 'devices', 'pipelines', 'settings', 'yuv']
 simulator_suites = ['faults']
 
 support = static_library('support', 'support/image.c', 'support/main.c', 'support/rig.c',
@@ -52,8 +52,25 @@ if nvcc.found()
     dependencies: test_dependencies)
   test('textures', kernel_runner, args: ['cuda', 'textures'], suite: 'cuda',
     env: environments['cuda'], depends: plugin)
+
+  # An application has its own CUDA runtime.
+  foreach target, runtime : {'cuda': cudart, 'simulator': declare_dependency(link_with: simulated_plugin)}
+    application = executable('gray-api-tests-' + target, 'api/frames.c', link_whole: support,
+      include_directories: root, dependencies: [test_dependencies, api, cuda_headers, runtime])
+    test('api', application, args: [target, 'frames'], suite: target, env: environments[target],
+      depends: plugin)
+  endforeach
 endif
 
 # What the Python checks and benchmarks load.
 bridge = shared_library('bridge', 'bridge/element.c', 'bridge/pipeline.c',
   include_directories: root, dependencies: test_dependencies)
+
+python = find_program('/usr/bin/python3', 'python3') # the system's has the system's packages
+foreach target : ['baseline', 'cuda']
+  backend = target == 'cuda' ? 'cuda' : 'cpu'
+  foreach script : ['conformance', 'examples']
+    test(script, python, args: [files(script + '.py'), '--backend', backend], suite: [target, 'python'],
+      env: environments[target], depends: [plugin, bridge, example_programs], timeout: 900)
+  endforeach
+endforeach

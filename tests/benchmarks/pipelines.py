@@ -119,8 +119,12 @@ def single(backend):
             elements += " ! queue max-size-buffers=2 max-size-bytes=0" * queued
             period, *latency, cores = measure(source, image, elements, _thresholded(image))
             goals = []
+            if source == "rawvideoparse":  # it copies each frame itself, before any element sees it
+                alone = measure(source, image, "identity")[0]
+                report.row(name, "*rawvideoparse alone*", report.number(alone), "", "", "")
             if backend == "cuda" and source != "pool":
-                goals = [(f"{usual / period:.1f} × usual (≥ {gain})", usual / period >= gain)]
+                ratio = usual / (period - alone if source == "rawvideoparse" else period)
+                goals = [(f"{ratio:.1f} × usual (≥ {gain})", ratio >= gain)]
             elif backend == "cuda" and (share := shares[queued]):
                 goals = [(f"{link / period:.0%} of link (≥ {share:.0%})", link / period >= share)]
             report.row(

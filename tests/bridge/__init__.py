@@ -44,6 +44,12 @@ def cuda_is_usable():
     return True
 
 
+def skip_without(backend):
+    """Ends a test script as skipped if it needs a GPU that is not there."""
+    if backend == "cuda" and not cuda_is_usable():
+        raise SystemExit("no GPU" if "GRAY_REQUIRE_GPU" in os.environ else 77)
+
+
 class Session:
     """Elements, as gst-launch would describe them, that take and give arrays."""
 

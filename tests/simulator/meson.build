@@ -22,6 +22,6 @@ simulated_plugin = shared_library('gstcudagray', 'runtime.c', 'threads.c',
   link_whole: plugin_core,
   link_with: [cpu, cuda_host, ops, simulated_kernels],
   include_directories: root,
-  dependencies: [glib, gstreamer, cuda_headers, dependency('gmodule-no-export-2.0')],
-  gnu_symbol_visibility: 'hidden',
+  dependencies: [plugin_dependencies, cuda_headers, dependency('gmodule-no-export-2.0')],
+  link_args: '-Wl,-Bsymbolic',
 )

@@ -121,6 +121,12 @@ bool gray_cuda_driver_load(GrayCudaDriver *driver, GrayError *error) {
   return true;
 }
 
+/* Only an application calls this. */
+cudaError_t cudaSetDevice(int device) {
+  context_depth = 1;
+  return cudaSuccess;
+}
+
 cudaError_t cudaDriverGetVersion(int *driverVersion) {
   *driverVersion = state.driver_version;
   return cudaSuccess;

@@ -1,0 +1,37 @@
+#include "api/table.h"
+
+static const GrayApi *find_api(GError **error) {
+  if (!g_type_from_name(GRAY_API_TYPE)) {
+    g_autoptr(GstPlugin) plugin G_GNUC_UNUSED = gst_plugin_load_by_name("cudagray");
+  }
+  const GType type = g_type_from_name(GRAY_API_TYPE);
+  const GrayApi *api = type ? g_type_get_qdata(type, g_quark_from_static_string(GRAY_API_KEY)) : NULL;
+  if (!api)
+    g_set_error_literal(error, GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN,
+                        "no cudagray plugin of this version is installed; check GST_PLUGIN_PATH");
+  return api;
+}
+
+gboolean gst_gray_device_frame_map(GstGrayDeviceFrame *frame, GstBuffer *buffer, GstMapFlags flags, gpointer stream, GError **error) {
+  g_return_val_if_fail(frame && GST_IS_BUFFER(buffer), FALSE);
+  const GrayApi *api = find_api(error);
+  return api && api->map(frame, buffer, flags, stream, error);
+}
+
+gboolean gst_gray_device_frame_unmap(GstGrayDeviceFrame *frame, GError **error) {
+  g_return_val_if_fail(frame && frame->buffer, FALSE);
+  const GrayApi *api = find_api(error);
+  return api && api->unmap(frame, error);
+}
+
+GstBufferPool *gst_gray_device_pool_new(GstCaps *caps, gint device, GError **error) {
+  g_return_val_if_fail(GST_IS_CAPS(caps) && gst_caps_is_fixed(caps), NULL);
+  const GrayApi *api = find_api(error);
+  return api ? api->pool_new(caps, device, error) : NULL;
+}
+
+gboolean gst_gray_sink_reads_device(GstElement *sink, GError **error) {
+  g_return_val_if_fail(GST_IS_ELEMENT(sink) && sink->numsinkpads == 1, FALSE);
+  const GrayApi *api = find_api(error);
+  return api && api->sink_reads_device(sink, error);
+}

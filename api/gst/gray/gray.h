@@ -1,0 +1,43 @@
+/* Frames on the GPU, for applications that embed a pipeline. Build with `pkg-config gst-cudagray`.
+ * Call these after gst_init, from any thread. They need the cudagray plugin to be installed. */
+#pragma once
+
+#include <gst/video/video.h>
+
+G_BEGIN_DECLS
+
+/* The device copy of a buffer. Row y starts at (char *)data + y * pitch. Rows are aligned and padded
+ * to 16 bytes. The memory belongs to the primary context of `device`, as the CUDA runtime's does. */
+typedef struct {
+  gpointer data;
+  gsize pitch; /* in bytes */
+  gint width, height;
+  GstVideoFormat format; /* GRAY8, GRAY16_LE or GRAY16_BE */
+  gint device;
+
+  /*< private >*/
+  GstBuffer *buffer;
+  gpointer stream;
+  GstMapFlags flags;
+  gpointer reserved[GST_PADDING];
+} GstGrayDeviceFrame;
+
+/* Gives the device copy of a buffer that came from one of our elements on CUDA, or from a pool made
+ * below. `stream` is a cudaStream_t or CUstream. Work that is put on it before the unmap runs after
+ * whatever produced the frame; this call itself does not wait. GST_MAP_WRITE needs a writable buffer. */
+gboolean gst_gray_device_frame_map(GstGrayDeviceFrame *frame, GstBuffer *buffer, GstMapFlags flags,
+                                   gpointer stream, GError **error);
+
+/* Call this once the work is queued, without waiting for it. The buffer can then be pushed or
+ * released: its next user waits for that work. */
+gboolean gst_gray_device_frame_unmap(GstGrayDeviceFrame *frame, GError **error);
+
+/* An active pool of device buffers, to map for writing and push into an appsrc with the same caps.
+ * `device` -1 picks the one that the elements pick. Deactivate the pool before the last unref. */
+GstBufferPool *gst_gray_device_pool_new(GstCaps *caps, gint device, GError **error);
+
+/* Says that a sink's frames will be read on the device, so that none is downloaded ahead of time.
+ * Mapping one on the host still works. Call it before the pipeline starts. */
+gboolean gst_gray_sink_reads_device(GstElement *sink, GError **error);
+
+G_END_DECLS

@@ -1,0 +1,15 @@
+/* The library only forwards to the plugin that is loaded, so there is one copy of the memory type. */
+#pragma once
+
+#include "api/gst/gray/gray.h"
+
+/* The table hangs on this type under this key. Change the key if an entry changes. */
+#define GRAY_API_TYPE "GstGrayBase"
+#define GRAY_API_KEY "gst-gray-api-1"
+
+typedef struct {
+  __typeof__(gst_gray_device_frame_map) *map;
+  __typeof__(gst_gray_device_frame_unmap) *unmap;
+  __typeof__(gst_gray_device_pool_new) *pool_new;
+  __typeof__(gst_gray_sink_reads_device) *sink_reads_device;
+} GrayApi;

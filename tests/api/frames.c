@@ -1,0 +1,109 @@
+/* The applications' API, used as an application would: with its own CUDA runtime and stream. */
+#include "tests/support/rig.h"
+
+#include <cuda_runtime_api.h>
+#include <gst/app/app.h>
+#include <gst/gray/gray.h>
+
+#define CUDA(call) fail_unless_equals_int(call, cudaSuccess)
+#define CAPS "video/x-raw,format=GRAY16_LE,width=50,height=20,framerate=0/1"
+enum { WIDTH = 50, HEIGHT = 20, ROW_BYTES = 2 * WIDTH, FRAMES = 40 };
+
+typedef guint16 Pixels[HEIGHT][WIDTH];
+
+static cudaStream_t new_stream(void) {
+  cudaStream_t stream = NULL;
+  CUDA(cudaSetDevice(0));
+  CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  return stream;
+}
+
+static void copy_frame(GstBuffer *buffer, GstMapFlags flags, Pixels pixels, cudaStream_t stream) {
+  GstGrayDeviceFrame frame;
+  fail_unless(gst_gray_device_frame_map(&frame, buffer, flags, stream, NULL));
+  fail_unless(frame.width == WIDTH && frame.height == HEIGHT && frame.format == GRAY16_LE && frame.device == 0);
+  CUDA(flags & GST_MAP_WRITE
+           ? cudaMemcpy2DAsync(frame.data, frame.pitch, pixels, ROW_BYTES, ROW_BYTES, HEIGHT, cudaMemcpyDefault, stream)
+           : cudaMemcpy2DAsync(pixels, ROW_BYTES, frame.data, frame.pitch, ROW_BYTES, HEIGHT, cudaMemcpyDefault, stream));
+  fail_unless(gst_gray_device_frame_unmap(&frame, NULL));
+}
+
+/* Nothing waits until the end, and every buffer is released and reused with its work still queued. */
+TEST(frames_go_in_and_come_out_on_the_device) {
+  cudaStream_t producer = new_stream();
+  cudaStream_t consumer = new_stream();
+  Pixels *sent = NULL;
+  CUDA(cudaHostAlloc((void **)&sent, sizeof(Pixels) * 2 * FRAMES, 0));
+  Pixels *received = sent + FRAMES;
+  g_autoptr(GstCaps) caps = gst_caps_from_string(CAPS);
+  g_autoptr(GstBufferPool) pool = gst_gray_device_pool_new(caps, -1, NULL);
+  g_autoptr(GstElement) pipeline = pipeline_new("appsrc name=in caps=" CAPS " ! grayfilter @ name=filter ! "
+                                                "appsink name=out enable-last-sample=false");
+  fail_unless(pool && gst_gray_sink_reads_device(element_named(pipeline, "out"), NULL));
+  gst_element_set_state(pipeline, GST_STATE_PLAYING);
+  for (int i = 0; i < FRAMES; i++) {
+    for (int pixel = 0; pixel < WIDTH * HEIGHT; pixel++)
+      sent[i][pixel / WIDTH][pixel % WIDTH] = (guint16)g_random_int();
+    GstBuffer *buffer = NULL;
+    gst_buffer_pool_acquire_buffer(pool, &buffer, NULL);
+    copy_frame(buffer, GST_MAP_WRITE, sent[i], producer);
+    gst_app_src_push_buffer(GST_APP_SRC(element_named(pipeline, "in")), buffer);
+    g_autoptr(GstSample) sample = gst_app_sink_pull_sample(GST_APP_SINK(element_named(pipeline, "out")));
+    copy_frame(gst_sample_get_buffer(sample), GST_MAP_READ, received[i], consumer);
+  }
+  CUDA(cudaStreamSynchronize(consumer));
+  fail_unless(memcmp(sent, received, sizeof(Pixels) * FRAMES) == 0);
+  GstElement *filter = element_named(pipeline, "filter");
+  fail_unless_equals_uint64(stat_of(filter, "uploads") + stat_of(filter, "downloads"), 0);
+  gst_element_set_state(pipeline, GST_STATE_NULL);
+  gst_buffer_pool_set_active(pool, FALSE);
+  CUDA(cudaFreeHost(sent));
+  CUDA(cudaStreamDestroy(producer));
+  CUDA(cudaStreamDestroy(consumer));
+}
+
+TEST(each_side_sees_what_the_other_wrote) {
+  cudaStream_t stream = new_stream();
+  static Pixels pixels = {{1, 2, 3}};
+  static Pixels seen;
+  g_autoptr(GstCaps) caps = gst_caps_from_string(CAPS);
+  g_autoptr(GstBufferPool) pool = gst_gray_device_pool_new(caps, 0, NULL);
+  g_autoptr(GstBuffer) buffer = NULL;
+  gst_buffer_pool_acquire_buffer(pool, &buffer, NULL);
+  copy_frame(buffer, GST_MAP_WRITE, pixels, stream);
+  fail_unless(gst_buffer_memcmp(buffer, 0, pixels, sizeof pixels) == 0);
+  gst_buffer_memset(buffer, 2, 0, 2);
+  copy_frame(buffer, GST_MAP_READ, seen, stream);
+  CUDA(cudaStreamSynchronize(stream));
+  fail_unless(seen[0][0] == 1 && seen[0][1] == 0 && seen[0][2] == 3);
+  gst_buffer_pool_set_active(pool, FALSE);
+  CUDA(cudaStreamDestroy(stream));
+}
+
+static void assert_error(GError **error, const char *text) {
+  fail_unless(*error && strstr((*error)->message, text), "no error says '%s'", text);
+  g_clear_error(error);
+}
+
+TEST(misuse_is_named) {
+  GError *error = NULL;
+  GstGrayDeviceFrame frame;
+  g_autoptr(GstBuffer) plain = gst_buffer_new_allocate(NULL, sizeof(Pixels), NULL);
+  fail_if(gst_gray_device_frame_map(&frame, plain, GST_MAP_READ, NULL, &error));
+  assert_error(&error, "no device copy");
+
+  g_autoptr(GstCaps) colour = gst_caps_from_string("video/x-raw,format=RGB,width=8,height=8");
+  g_autoptr(GstCaps) caps = gst_caps_from_string(CAPS);
+  fail_if(gst_gray_device_pool_new(colour, -1, &error));
+  assert_error(&error, "no plane of gray");
+  fail_if(gst_gray_device_pool_new(caps, 99, &error));
+  assert_error(&error, "99 is unknown");
+
+  g_autoptr(GstBufferPool) pool = gst_gray_device_pool_new(caps, -1, NULL);
+  g_autoptr(GstBuffer) buffer = NULL;
+  gst_buffer_pool_acquire_buffer(pool, &buffer, NULL);
+  g_autoptr(GstBuffer) shallow = gst_buffer_copy(buffer);
+  fail_if(gst_gray_device_frame_map(&frame, shallow, GST_MAP_WRITE, NULL, &error));
+  assert_error(&error, "shared");
+  gst_buffer_pool_set_active(pool, FALSE);
+}

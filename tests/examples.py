@@ -1,0 +1,138 @@
+#!/usr/bin/env python3
+"""Runs every example in pipelines/ and checks its answer."""
+
+import argparse
+import importlib.util
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from bridge import BUILD, skip_without
+
+EXAMPLES = Path(__file__).resolve().parent.parent / "pipelines"
+AWKWARD_NAME = "-a \"b\" 'c' ! d=e,f;g\\h $i é.png"
+
+
+def has_element(name):
+    return subprocess.run(["gst-inspect-1.0", "--exists", name]).returncode == 0
+
+
+def read(path):
+    return cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+
+
+class Examples(unittest.TestCase):
+    backend = "auto"
+
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def run_program(self, *command, **environment):
+        environment = {**os.environ, "BACKEND": self.backend, "GRAY_BUILD": str(BUILD), **environment}
+        done = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True)
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        return done.stdout
+
+    def run_example(self, name, *arguments, **environment):
+        return self.run_program(EXAMPLES / name, *map(str, arguments), **environment)
+
+    def launch(self, pipeline):
+        return self.run_program("gst-launch-1.0", *pipeline.split())
+
+    def scene(self, name):
+        self.run_program(BUILD / "pipelines" / "gray-scene", name, "scene.png")
+        return read(self.folder / "scene.png")
+
+    def need_cuda(self):
+        if self.backend != "cuda":
+            self.skipTest("it needs CUDA")
+
+    def test_every_example_has_a_test(self):
+        for path in [*EXAMPLES.glob("*.sh"), *EXAMPLES.glob("*.py")]:
+            self.assertTrue(path.name == "common.sh" or f'"{path.name}"' in Path(__file__).read_text(), path)
+
+    def test_erode_the_built_in_scene(self):
+        self.assertIn(f"backend: {self.backend}", self.run_example("erode.sh"))
+        np.testing.assert_array_equal(read(self.folder / "eroded.png"), cv2.erode(self.scene("cells"), None))
+
+    def test_erode_a_file_with_any_name(self):
+        for dtype in (np.uint8, np.uint16):
+            image = np.random.default_rng(1).integers(0, np.iinfo(dtype).max, (37, 61), dtype)
+            cv2.imencode(".png", image)[1].tofile(self.folder / AWKWARD_NAME)
+            self.run_example("erode.sh", AWKWARD_NAME, AWKWARD_NAME, 5)
+            np.testing.assert_array_equal(read(self.folder / AWKWARD_NAME), cv2.erode(image, np.ones((5, 5))))
+
+    def test_a_failure_keeps_the_old_output(self):
+        (self.folder / "kept.png").write_text("old")
+        with self.assertRaisesRegex(AssertionError, "missing.png"):
+            self.run_example("erode.sh", "missing.png", "kept.png")
+        self.assertEqual((self.folder / "kept.png").read_text(), "old")
+
+    def test_background(self):
+        self.run_example("background.sh")
+        before, after = self.scene("cells"), read(self.folder / "flattened.png")
+        self.assertGreater(np.ptp(np.percentile(before, (5, 60))), 15000)
+        self.assertLess(np.percentile(after, 60), 2000)
+        self.assertGreater(np.percentile(after, 98), 10000)
+
+    def test_live_threshold(self):
+        self.run_example("live-threshold.sh", FRAMES="3", SINK="filesink location=mask.raw")
+        self.launch(
+            "videotestsrc pattern=ball num-buffers=3 ! videoconvert ! video/x-raw,format=GRAY8"
+            " ! filesink location=gray.raw"
+        )
+        mask, gray = (np.fromfile(self.folder / name, np.uint8) for name in ("mask.raw", "gray.raw"))
+        self.assertTrue(mask.any())
+        np.testing.assert_array_equal(mask, (gray > 60) * 255)
+
+    @unittest.skipUnless(importlib.util.find_spec("gi"), "it needs PyGObject")
+    def test_numpy_frames(self):
+        output = self.run_program(sys.executable, EXAMPLES / "numpy_frames.py")
+        self.assertEqual(re.findall(r"(\d+) pixels", output), ["81", "4"])
+
+    def test_embed(self):
+        self.need_cuda()
+        self.launch(
+            "videotestsrc pattern=gradient num-buffers=1 ! video/x-raw,format=GRAY8,width=640,height=480"
+            " ! filesink location=gray.raw"
+        )
+        gray = np.fromfile(self.folder / "gray.raw", np.uint8)
+        counts = list(map(int, re.findall(r"(\d+) bright", self.run_program(BUILD / "pipelines" / "embed"))))
+        self.assertEqual((len(counts), counts[0], counts[-1]), (40, (gray > 40).sum(), (gray > 200).sum()))
+
+    def test_nvdec_equals_the_software_decoder(self):
+        self.need_cuda()
+        if not has_element("nvh264dec") or "CUDAMemory" not in self.run_program("gst-inspect-1.0", "graytoyuv"):
+            self.skipTest("it needs nvcodec, and a build for GStreamer 1.24 or later")
+        clip = Path(__file__).with_name("data") / "pattern.h264"
+        stats = self.run_example("nvdec.sh", clip, "gpu.nv12")
+        self.assertEqual(re.findall(r"loads=\(guint64\)(\d+)", stats), ["0"] * 6)
+
+        capture = cv2.VideoCapture(str(clip), cv2.CAP_FFMPEG, [cv2.CAP_PROP_CONVERT_RGB, 0])
+        luma = []
+        while (frame := capture.read()[1]) is not None:
+            luma.append(frame[:180])
+        np.array(luma).tofile(self.folder / "luma.raw")
+        self.launch(
+            "filesrc location=luma.raw ! rawvideoparse format=gray8 width=324 height=180"
+            " ! graymorph backend=cpu op=open size=5 ! graytoyuv backend=cpu ! filesink location=cpu.nv12"
+        )
+        gpu, cpu = (np.fromfile(self.folder / name, np.uint8) for name in ("gpu.nv12", "cpu.nv12"))
+        self.assertEqual(len(cpu), 12 * 324 * 270)
+        np.testing.assert_array_equal(gpu, cpu)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--backend", choices=["cpu", "cuda"], default="cpu")
+    options, rest = parser.parse_known_args()
+    skip_without(options.backend)
+    Examples.backend = options.backend
+    unittest.main(argv=[sys.argv[0], *rest])
