@@ -5,14 +5,16 @@ static const GrayApi *find_api(GError **error) {
     g_autoptr(GstPlugin) plugin G_GNUC_UNUSED = gst_plugin_load_by_name("cudagray");
   }
   const GType type = g_type_from_name(GRAY_API_TYPE);
-  const GrayApi *api = type ? g_type_get_qdata(type, g_quark_from_static_string(GRAY_API_KEY)) : NULL;
+  const GrayApi *api =
+      type ? g_type_get_qdata(type, g_quark_from_static_string(GRAY_API_KEY)) : NULL;
   if (!api)
     g_set_error_literal(error, GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN,
                         "no cudagray plugin of this version is installed; check GST_PLUGIN_PATH");
   return api;
 }
 
-gboolean gst_gray_device_frame_map(GstGrayDeviceFrame *frame, GstBuffer *buffer, GstMapFlags flags, gpointer stream, GError **error) {
+gboolean gst_gray_device_frame_map(GstGrayDeviceFrame *frame, GstBuffer *buffer, GstMapFlags flags,
+                                   gpointer stream, GError **error) {
   g_return_val_if_fail(frame && GST_IS_BUFFER(buffer), FALSE);
   const GrayApi *api = find_api(error);
   return api && api->map(frame, buffer, flags, stream, error);

@@ -1,4 +1,5 @@
-/* The library only forwards to the plugin that is loaded, so there is one copy of the memory type. */
+/* The library only forwards to the plugin that is loaded, so there is one copy of the memory type.
+ */
 #pragma once
 
 #include "api/gst/gray/gray.h"

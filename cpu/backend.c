@@ -48,11 +48,14 @@ static void nothing_pending(GrayQueue *queue) {}
 static void *allocate(GrayQueue *queue, size_t bytes) {
   void *memory = aligned_alloc(64, bytes);
   if (!memory)
-    gray_fail(&queue->error, GRAY_ERROR_MEMORY, "out of host memory for %zu bytes of scratch", bytes);
+    gray_fail(&queue->error, GRAY_ERROR_MEMORY, "out of host memory for %zu bytes of scratch",
+              bytes);
   return memory;
 }
 
-static void release(GrayQueue *queue, void *memory) { free(memory); }
+static void release(GrayQueue *queue, void *memory) {
+  free(memory);
+}
 
 static void store(GrayQueue *queue, void *memory, const void *host, size_t bytes) {
   memcpy(memory, host, bytes);

@@ -11,7 +11,9 @@ SPECIALISED pixel extreme(pixel a, pixel b, bool dilate) {
 }
 
 /* The value that never wins. */
-static inline pixel neutral(bool dilate) { return dilate ? 0 : PIXEL_MAX; }
+static inline pixel neutral(bool dilate) {
+  return dilate ? 0 : PIXEL_MAX;
+}
 
 SPECIALISED vector extreme_vector(vector a, vector b, bool dilate) {
 #ifdef __clang__

@@ -33,13 +33,16 @@ static inline void compact(Hull *hull, const int *at, const int *heights) {
 #ifdef __AVX2__
   for (; i + 8 <= count; i += 8) {
     const unsigned keep = 255 ^ _mm256_movemask_ps(_mm256_loadu_ps((const float *)hidden + i));
-    const uint64_t places = _pext_u64(0x0706050403020100, _pdep_u64(keep, 0x0101010101010101) * 255);
+    const uint64_t places =
+        _pext_u64(0x0706050403020100, _pdep_u64(keep, 0x0101010101010101) * 255);
     const __m256i order = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((long long)places));
-    _mm256_storeu_si256((__m256i *)(to_at + kept),
-                        at ? _mm256_permutevar8x32_epi32(_mm256_loadu_si256((const __m256i *)(at + i)), order)
-                           : _mm256_add_epi32(order, _mm256_set1_epi32(i)));
-    _mm256_storeu_si256((__m256i *)(to_heights + kept),
-                        _mm256_permutevar8x32_epi32(_mm256_loadu_si256((const __m256i *)(heights + i)), order));
+    _mm256_storeu_si256(
+        (__m256i *)(to_at + kept),
+        at ? _mm256_permutevar8x32_epi32(_mm256_loadu_si256((const __m256i *)(at + i)), order)
+           : _mm256_add_epi32(order, _mm256_set1_epi32(i)));
+    _mm256_storeu_si256(
+        (__m256i *)(to_heights + kept),
+        _mm256_permutevar8x32_epi32(_mm256_loadu_si256((const __m256i *)(heights + i)), order));
     kept += __builtin_popcount(keep);
   }
 #endif
@@ -60,7 +63,8 @@ static inline void sieve_samples(Hull *hull, GraySieve sieve, int length) {
     int any = 0;
 #pragma GCC unroll 8
     for (int step = 0; step < GRAY_SIEVE_STEPS; step++)
-      any |= -gray_sieve_hides(&sieve, step, values[i - gray_sieve_distance(step)], values[i], values[i + gray_sieve_distance(step)]);
+      any |= -gray_sieve_hides(&sieve, step, values[i - gray_sieve_distance(step)], values[i],
+                               values[i + gray_sieve_distance(step)]);
     hidden[i] = any;
   }
   hull->count = length;
@@ -68,7 +72,8 @@ static inline void sieve_samples(Hull *hull, GraySieve sieve, int length) {
 }
 
 /* gray_is_hidden in floats. The margin exceeds their rounding, so it never removes a vertex. */
-static inline int surely_hidden(const int *at, const int *heights, int before, int after, float bend) {
+static inline int surely_hidden(const int *at, const int *heights, int before, int after,
+                                float bend) {
   const float left = (float)(at[0] - at[-before]);
   const float right = (float)(at[after] - at[0]);
   const float over_left = (float)(heights[0] - heights[-before]) * right;
@@ -88,14 +93,16 @@ static inline void sieve_entries(Hull *hull, float bend, int far) {
     at[count + i] = at[count - 1], heights[count + i] = heights[count - 1];
   }
   for (int i = 0; i < (int)gray_round_up((size_t)count, 16); i++)
-    hidden[i] = surely_hidden(at + i, heights + i, 1, 1, bend) | surely_hidden(at + i, heights + i, far, far, bend);
+    hidden[i] = surely_hidden(at + i, heights + i, 1, 1, bend) |
+                surely_hidden(at + i, heights + i, far, far, bend);
   compact(hull, at, heights);
 }
 
 static inline void find_hull(Hull *hull, GrayBend bend, const GraySieve *sieve, int length) {
   sieve_samples(hull, *sieve, length);
   const float steeper = (float)bend.rise / (float)bend.run * 1.000001F;
-  for (int before = length, round = 0; hull->count > 16 && hull->count < before - before / 64; round++) {
+  for (int before = length, round = 0; hull->count > 16 && hull->count < before - before / 64;
+       round++) {
     before = hull->count;
     sieve_entries(hull, steeper, round % 2 ? 2 : 5);
   }

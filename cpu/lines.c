@@ -20,7 +20,8 @@ typedef struct {
   size_t pitch;
 } Job;
 
-/* One thread's memory. Sample p of line n of a group is at samples[n * pitch + p - spans[n].first]. */
+/* One thread's memory. Sample p of line n of a group is at samples[n * pitch + p - spans[n].first].
+ */
 typedef struct {
   int first_line, count;
   GraySpan spans[GROUP];
@@ -75,7 +76,8 @@ static void erode_line(const Job *job, Group *group, int *restrict line, int len
   int *restrict owners = hull.values;
   starts[0] = 0;
   for (int i = 1; i < hull.count; i++)
-    starts[i] = gray_parabola_takeover(&parabola, vertex_of(&hull, i - 1), vertex_of(&hull, i), length);
+    starts[i] =
+        gray_parabola_takeover(&parabola, vertex_of(&hull, i - 1), vertex_of(&hull, i), length);
   starts[hull.count] = length;
   for (int i = 0; i < hull.count; i++) {
     int x = starts[i];
@@ -87,7 +89,9 @@ static void erode_line(const Job *job, Group *group, int *restrict line, int len
   }
   for (int x = 0; x < length; x++) {
     const uint32_t value = gray_parabola_value(&parabola, vertex_of(&hull, owners[x]), x);
-    line[x] = (int)(parabola.zero_outside ? gray_parabola_with_zeros(&parabola, value, x, length) : value) ^ complement;
+    line[x] = (int)(parabola.zero_outside ? gray_parabola_with_zeros(&parabola, value, x, length)
+                                          : value) ^
+              complement;
   }
 }
 
@@ -102,7 +106,9 @@ SPECIALISED void move_sample(const Job *job, Move move, int x, int y, void *samp
   } else if (move == READ_PIXELS) {
     ((int *)samples)[index] = gray_reorder(row_of(&pass->src, y)[x], pass->src.swapped);
   } else {
-    const int other = pass->store == GRAY_STORE_RESULT ? 0 : gray_reorder(row_of(&pass->other, y)[x], pass->other.swapped);
+    const int other = pass->store == GRAY_STORE_RESULT
+                          ? 0
+                          : gray_reorder(row_of(&pass->other, y)[x], pass->other.swapped);
     const int value = gray_stored(pass->store, pass->dilate, ((const int *)samples)[index], other);
     row_of(&pass->dst, y)[x] = gray_reorder((pixel)value, pass->dst.swapped);
   }
@@ -129,7 +135,8 @@ SPECIALISED void move_group(const Job *shared, const Group *group, Move move) {
           move_sample(&job, move, x + p, y, samples, n * job.pitch + p - span.first);
       else
         for (int p = gray_max(start, span.first); p < stop; p++)
-          move_sample(&job, move, x + p * lines.step_x, y + p * lines.step_y, samples, n * job.pitch + p - span.first);
+          move_sample(&job, move, x + p * lines.step_x, y + p * lines.step_y, samples,
+                      n * job.pitch + p - span.first);
     }
 }
 
@@ -137,7 +144,8 @@ static void group_band(const void *context, int first, int end, void *scratch) {
   const Job *job = context;
   int *arrays = (int *)scratch + job->group * job->pitch + HULL_MARGIN;
   const size_t size = job->pitch + (size_t)2 * HULL_MARGIN;
-  Group group = {.samples = scratch, .hull = {arrays, arrays + size, arrays + 2 * size, arrays + 3 * size}};
+  Group group = {.samples = scratch,
+                 .hull = {arrays, arrays + size, arrays + 2 * size, arrays + 3 * size}};
   for (int index = first; index < end; index++) {
     group.first_line = index * job->group;
     group.count = gray_min(job->group, job->lines.count - group.first_line);
@@ -149,11 +157,13 @@ static void group_band(const void *context, int first, int end, void *scratch) {
         erode_line(job, &group, (int *)group.samples + n * job->pitch, job->lines.length);
       move_group(job, &group, WRITE_PIXELS);
     } else if (job->lines.step_y == 0) {
-      open_line(job, &group, gray_row(job->plane, job->lines.y + index * job->lines.next_y), job->lines.length);
+      open_line(job, &group, gray_row(job->plane, job->lines.y + index * job->lines.next_y),
+                job->lines.length);
     } else {
       move_group(job, &group, READ_SURFACE);
       for (int n = 0; n < group.count; n++)
-        open_line(job, &group, (float *)group.samples + n * job->pitch, group.spans[n].end - group.spans[n].first);
+        open_line(job, &group, (float *)group.samples + n * job->pitch,
+                  group.spans[n].end - group.spans[n].first);
       move_group(job, &group, WRITE_SURFACE);
     }
   }
@@ -163,7 +173,8 @@ static void run_groups(GrayQueue *queue, Job *job) {
   const int longest = gray_longest_line(&job->lines, job->plane->width);
   job->sieve = gray_sieve_of(job->bend);
   job->pitch = gray_round_up((size_t)longest, 32) + 16; /* an odd number of cache lines */
-  job->group = job->lines.step_y ? gray_clamp(GROUP_BYTES / (int)(job->pitch * sizeof(int)), 1, GROUP) : 1;
+  job->group =
+      job->lines.step_y ? gray_clamp(GROUP_BYTES / (int)(job->pitch * sizeof(int)), 1, GROUP) : 1;
   const size_t words = (size_t)(job->group + 4) * job->pitch + (size_t)8 * HULL_MARGIN;
   gray_run_bands(queue, &(GrayBands){.run = group_band,
                                      .context = job,
@@ -172,10 +183,14 @@ static void run_groups(GrayQueue *queue, Job *job) {
                                      .scratch_bytes = words * sizeof(int)});
 }
 
-void GRAY_VARIANT(morph_parabola)(GrayQueue *queue, const GrayPass *pass, GrayLines lines, GrayParabola parabola) {
+void GRAY_VARIANT(morph_parabola)(GrayQueue *queue, const GrayPass *pass, GrayLines lines,
+                                  GrayParabola parabola) {
   run_groups(queue, &(Job){lines, &pass->src, pass, parabola, .bend = parabola.bend});
 }
 
-void GRAY_VARIANT(surface_open)(GrayQueue *queue, const GrayPlane *surface, GrayLines lines, GrayCurve curve) {
-  run_groups(queue, &(Job){lines, surface, .curvature = curve.curvature, .bend = curve.bend});
+void GRAY_VARIANT(surface_open)(GrayQueue *queue, const GrayPlane *surface, GrayLineSets sets,
+                                GrayCurve curve) {
+  for (int i = 0; i < sets.count; i++)
+    run_groups(queue,
+               &(Job){sets.at[i], surface, .curvature = curve.curvature, .bend = curve.bend});
 }

@@ -19,13 +19,14 @@ typedef struct {
 
 /* One thread's memory. */
 typedef struct {
-  const loose_pixel **rows;  /* for each step */
+  const loose_pixel **rows; /* for each step */
   const pixel **reads;
   pixel *neutral_row, *result, *lines;
 } Room;
 
 /* Fills `vectors` of each line, from `x` on. */
-SPECIALISED void fill_lines(const Job *job, const Room *room, int x, int vectors, bool dilate, bool swapped) {
+SPECIALISED void fill_lines(const Job *job, const Room *room, int x, int vectors, bool dilate,
+                            bool swapped) {
   const GrayColumnStep *steps = job->columns->steps;
   const int count = job->columns->step_count;
   const size_t pitch = job->pitch;
@@ -66,7 +67,8 @@ static void fill_narrow_lines(const Job *job, const Room *room, int width) {
   }
 }
 
-SPECIALISED void fill_whole_lines(const Job *job, const Room *room, int width, bool dilate, bool swapped) {
+SPECIALISED void fill_whole_lines(const Job *job, const Room *room, int width, bool dilate,
+                                  bool swapped) {
   int x = 0;
   for (; x + GROUP_PIXELS <= width; x += GROUP_PIXELS)
     fill_lines(job, room, x, GROUP, dilate, swapped);
@@ -76,7 +78,8 @@ SPECIALISED void fill_whole_lines(const Job *job, const Room *room, int width, b
     fill_lines(job, room, gray_min(x, width - LANES), 1, dilate, swapped);
 }
 
-SPECIALISED void read_lines(const Job *job, const Room *room, loose_pixel *to, int width, bool dilate) {
+SPECIALISED void read_lines(const Job *job, const Room *room, loose_pixel *to, int width,
+                            bool dilate) {
   const int count = job->columns->read_count;
   for (int next = 0; next < width; next += GROUP_PIXELS) {
     const int x = gray_max(gray_min(next, width - GROUP_PIXELS), 0);
@@ -98,7 +101,8 @@ SPECIALISED void read_lines(const Job *job, const Room *room, loose_pixel *to, i
 
 /* Pixels of margin before and after each line, for reads beyond the frame. */
 static int margin_of(const GrayColumns *columns) {
-  return (int)gray_round_up((size_t)gray_max(gray_max(columns->reach.left, columns->reach.right), 0), LANES);
+  return (int)gray_round_up(
+      (size_t)gray_max(gray_max(columns->reach.left, columns->reach.right), 0), LANES);
 }
 
 SPECIALISED void run_strip(const Job *job, const Room *room, GrayBox box, bool dilate) {
@@ -112,12 +116,15 @@ SPECIALISED void run_strip(const Job *job, const Room *room, GrayBox box, bool d
   if (part.store != GRAY_STORE_RESULT)
     part.other = gray_crop(&part.other, box);
   for (int r = 0; r < columns->read_count; r++)
-    room->reads[r] = room->lines + (size_t)columns->reads[r].line * job->pitch + box.left - origin + columns->reads[r].dx;
+    room->reads[r] = room->lines + (size_t)columns->reads[r].line * job->pitch + box.left - origin +
+                     columns->reads[r].dx;
 
   for (int y = box.top; y < box.bottom; y++) {
     for (int s = 0; s < columns->step_count; s++) {
       const int row = y + columns->steps[s].dy;
-      room->rows[s] = job->replicate || (row >= 0 && row < src->height) ? clamped_row(src, row) + origin : room->neutral_row;
+      room->rows[s] = job->replicate || (row >= 0 && row < src->height)
+                          ? clamped_row(src, row) + origin
+                          : room->neutral_row;
     }
     const loose_pixel *coming = clamped_row(src, y + columns->reach.down + 2) + origin;
     for (int x = 0; x < width; x += 64 / (int)sizeof(pixel))
@@ -133,7 +140,8 @@ SPECIALISED void run_strip(const Job *job, const Room *room, GrayBox box, bool d
       fill_row(line - margin, margin, job->replicate ? line[0] : neutral(dilate));
       fill_row(line + width, margin, job->replicate ? line[width - 1] : neutral(dilate));
     }
-    loose_pixel *result = part.dst.width < GROUP_PIXELS ? room->result : result_row(&part, y - box.top, room->result);
+    loose_pixel *result =
+        part.dst.width < GROUP_PIXELS ? room->result : result_row(&part, y - box.top, room->result);
     read_lines(job, room, result, part.dst.width, dilate);
     store_result(&part, y - box.top, result);
   }
@@ -159,13 +167,17 @@ static void row_band(const void *context, int first, int end, void *scratch) {
   }
 }
 
-void GRAY_VARIANT(morph_columns)(GrayQueue *queue, const GrayPass *pass, const GrayColumns *columns, bool replicate) {
-  const int strip_bytes = gray_max(CACHE_BYTES / (columns->step_count + columns->line_count), LEAST_STRIP_BYTES);
+void GRAY_VARIANT(morph_columns)(GrayQueue *queue, const GrayPass *pass, const GrayColumns *columns,
+                                 bool replicate) {
+  const int strip_bytes =
+      gray_max(CACHE_BYTES / (columns->step_count + columns->line_count), LEAST_STRIP_BYTES);
   const int strips = gray_div_up((int)gray_row_bytes(&pass->src), strip_bytes);
   const int strip_width = (int)padded_width(gray_div_up(pass->src.width, strips));
   const Job job = {pass, columns, replicate, strip_width,
-                   (size_t)gray_max(strip_width, GROUP_PIXELS) + 4 * (size_t)margin_of(columns) + 64};
+                   (size_t)gray_max(strip_width, GROUP_PIXELS) + 4 * (size_t)margin_of(columns) +
+                       64};
   gray_run_bands(queue, &(GrayBands){row_band, &job, pass->src.height,
                                      gray_plane_bytes(&pass->src) * (size_t)columns->read_count / 2,
-                                     pointer_bytes(columns) + (size_t)(columns->line_count + 2) * job.pitch * sizeof(pixel)});
+                                     pointer_bytes(columns) + (size_t)(columns->line_count + 2) *
+                                                                  job.pitch * sizeof(pixel)});
 }

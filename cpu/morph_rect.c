@@ -25,7 +25,9 @@ typedef struct {
   size_t pitch;
 } Rows;
 
-static int window_height(const Rect *rect) { return rect->reach.up + rect->reach.down + 1; }
+static int window_height(const Rect *rect) {
+  return rect->reach.up + rect->reach.down + 1;
+}
 
 static size_t line_pitch(int width, GrayReach reach) {
   return padded_width(reach.left) + padded_width(width + reach.right + LANES);
@@ -35,7 +37,8 @@ static size_t scratch_bytes(const Rect *rect, int width) {
   int tables = window_height(rect) > DIRECT_HEIGHT
                    ? 1 + gray_min(window_height(rect), rect->pass.src.height)
                    : 0;
-  return (3 * line_pitch(width, rect->reach) + (size_t)tables * padded_width(width)) * sizeof(pixel);
+  return (3 * line_pitch(width, rect->reach) + (size_t)tables * padded_width(width)) *
+         sizeof(pixel);
 }
 
 static Rows rows_in(void *scratch, const Rect *rect) {
@@ -141,7 +144,8 @@ static void van_herk_rows(const Rect *rect, const Rows *rows, int first, int cou
        y--) {
     pixel *suffix = rows->suffixes + (size_t)gray_min(y - top, count - 1) * rows->pitch;
     if (y >= 0 || y - top < count)
-      grow(pass, (Growth){.grown = suffix, .running = running, .source = clamped_row(&pass->src, y)},
+      grow(pass,
+           (Growth){.grown = suffix, .running = running, .source = clamped_row(&pass->src, y)},
            false);
     running = suffix;
   }

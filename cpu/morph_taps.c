@@ -44,7 +44,8 @@ static void load_piece(const Job *job, Tile *tile, const GrayStage *stage) {
     if (end > first)
       copy_row(to + first, from + left + first, end - first, source->swapped);
     if (end < width)
-      fill_row(to + end, width - end, replicate ? gray_reorder(from[source->width - 1], source->swapped) : nothing);
+      fill_row(to + end, width - end,
+               replicate ? gray_reorder(from[source->width - 1], source->swapped) : nothing);
   }
 }
 
@@ -57,7 +58,8 @@ static void grow_table(const Job *job, const Tile *tile, const GrayStage *stage)
   extreme_of_rows(tile->table, reads, count, tile->rows * tile->pitch, job->pass->dilate, false);
 }
 
-SPECIALISED void apply_taps(const Tile *tile, const GrayTap *taps, int count, bool fresh, bool dilate) {
+SPECIALISED void apply_taps(const Tile *tile, const GrayTap *taps, int count, bool fresh,
+                            bool dilate) {
   const int pitch = tile->pitch;
   for (int y = 0; y < tile->box.bottom - tile->box.top; y++)
     for (int x = 0; x < tile->box.right - tile->box.left; x += GROUP * LANES) {
@@ -82,7 +84,8 @@ SPECIALISED void apply_taps(const Tile *tile, const GrayTap *taps, int count, bo
 
 static void run_tile(const Job *job, Tile *tile) {
   bool fresh = true;
-  for (const GrayStage *stage = job->run->stages; stage < job->run->stages + job->run->stage_count; stage++) {
+  for (const GrayStage *stage = job->run->stages; stage < job->run->stages + job->run->stage_count;
+       stage++) {
     if (stage->from_span == 0)
       load_piece(job, tile, stage);
     else
@@ -112,7 +115,8 @@ static void tile_band(const void *context, int first, int end, void *scratch) {
   for (int index = first; index < end; index++) {
     const int left = index % job->tiles_across * TILE_WIDTH;
     const int top = index / job->tiles_across * TILE_HEIGHT;
-    Tile tile = {{left, top, gray_min(left + TILE_WIDTH, dst->width), gray_min(top + TILE_HEIGHT, dst->height)},
+    Tile tile = {{left, top, gray_min(left + TILE_WIDTH, dst->width),
+                  gray_min(top + TILE_HEIGHT, dst->height)},
                  scratch,
                  (pixel *)scratch + (ptrdiff_t)TILE_WIDTH * TILE_HEIGHT};
     run_tile(job, &tile);
@@ -122,9 +126,10 @@ static void tile_band(const void *context, int first, int end, void *scratch) {
 void GRAY_VARIANT(morph_taps)(GrayQueue *queue, const GrayPass *pass, const GrayTapRun *run) {
   const Job job = {pass, run, gray_div_up(pass->dst.width, TILE_WIDTH)};
   const size_t pixels = (size_t)TILE_WIDTH * TILE_HEIGHT + (size_t)run->largest_piece;
-  gray_run_bands(queue, &(GrayBands){.run = tile_band,
-                                     .context = &job,
-                                     .items = job.tiles_across * gray_div_up(pass->dst.height, TILE_HEIGHT),
-                                     .cost = gray_plane_bytes(&pass->dst) * 4 * (size_t)run->stage_count,
-                                     .scratch_bytes = pixels * sizeof(pixel)});
+  gray_run_bands(
+      queue, &(GrayBands){.run = tile_band,
+                          .context = &job,
+                          .items = job.tiles_across * gray_div_up(pass->dst.height, TILE_HEIGHT),
+                          .cost = gray_plane_bytes(&pass->dst) * 4 * (size_t)run->stage_count,
+                          .scratch_bytes = pixels * sizeof(pixel)});
 }

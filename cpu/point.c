@@ -1,7 +1,7 @@
 /* Operations in which a pixel depends on at most the one beneath it. */
+#include "ops/point.h"
 #include "cpu/bands.h"
 #include "cpu/rows.h"
-#include "ops/point.h"
 
 typedef struct {
   const GrayPlane *src, *dst;
@@ -70,12 +70,15 @@ static void shift_band(const void *context, int first, int end, void *scratch) {
     loose_pixel *restrict to = row_of(point.dst, y);
     const loose_pixel *restrict from = row_of(point.src, y);
     for (int x = 0; x < width; x++)
-      to[x] = gray_reorder(gray_shift(gray_reorder(from[x], src_swapped), point.level, point.value), dst_swapped);
+      to[x] = gray_reorder(gray_shift(gray_reorder(from[x], src_swapped), point.level, point.value),
+                           dst_swapped);
   }
 }
 
-void GRAY_VARIANT(shift)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst, int white, int bits) {
-  run_rows(queue, white == PIXEL_MAX && bits == 0 ? copy_band : shift_band, &(Point){src, dst, (pixel)white, (pixel)bits});
+void GRAY_VARIANT(shift)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst, int white,
+                         int bits) {
+  run_rows(queue, white == PIXEL_MAX && bits == 0 ? copy_band : shift_band,
+           &(Point){src, dst, (pixel)white, (pixel)bits});
 }
 
 void GRAY_VARIANT(clear_outside)(GrayQueue *queue, const GrayPlane *dst, GrayBox keep) {

@@ -21,14 +21,18 @@ enum { LANES = VECTOR_BYTES / sizeof(pixel) };
 typedef pixel loose_pixel __attribute__((aligned(1), may_alias));
 typedef pixel vector __attribute__((vector_size(VECTOR_BYTES)));
 
-static inline loose_pixel *row_of(const GrayPlane *plane, int y) { return gray_row(plane, y); }
+static inline loose_pixel *row_of(const GrayPlane *plane, int y) {
+  return gray_row(plane, y);
+}
 
 static inline loose_pixel *clamped_row(const GrayPlane *plane, int y) {
   return gray_row(plane, gray_clamp(y, 0, plane->height - 1));
 }
 
 /* Pixels in a scratch row that has room for `width` and keeps the next one aligned. */
-static inline size_t padded_width(int width) { return gray_round_up((size_t)width, 64); }
+static inline size_t padded_width(int width) {
+  return gray_round_up((size_t)width, 64);
+}
 
 SPECIALISED vector load_vector(const loose_pixel *from, bool swapped) {
   vector value;

@@ -31,5 +31,6 @@ static void sum_band(const void *context, int first, int end, void *scratch) {
 
 void GRAY_VARIANT(sum)(GrayQueue *queue, const GrayPlane *src, GraySums *sums) {
   *sums = (GraySums){0};
-  gray_run_bands(queue, &(GrayBands){sum_band, &(Sum){src, sums}, src->height, gray_plane_bytes(src)});
+  gray_run_bands(queue,
+                 &(GrayBands){sum_band, &(Sum){src, sums}, src->height, gray_plane_bytes(src)});
 }

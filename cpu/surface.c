@@ -5,8 +5,12 @@
 
 #include <math.h>
 
-static inline float lower(float a, float b) { return a < b ? a : b; }
-static inline float *levels_of(const GrayPlane *surface, int y) { return gray_row(surface, y); }
+static inline float lower(float a, float b) {
+  return a < b ? a : b;
+}
+static inline float *levels_of(const GrayPlane *surface, int y) {
+  return gray_row(surface, y);
+}
 
 typedef struct {
   const GrayPlane *src, *surface;
@@ -66,16 +70,20 @@ static void shrink_band(const void *context, int first, int end, void *scratch) 
       continue;
     const float *from = lowest;
     for (int done = 1; done < factor; done *= 2) {
-      float *half = 2 * done == factor ? levels_of(job->surface, y / factor) : from == lowest ? spare : lowest;
+      float *half = 2 * done == factor ? levels_of(job->surface, y / factor)
+                    : from == lowest   ? spare
+                                       : lowest;
       halve(half, from, gray_div_up(width, done));
       from = half;
     }
   }
 }
 
-void GRAY_VARIANT(surface_shrink)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *surface, GrayShrink shrink) {
+void GRAY_VARIANT(surface_shrink)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *surface,
+                                  GrayShrink shrink) {
   gray_run_bands(queue, &(GrayBands){shrink_band, &(Shrink){src, surface, shrink}, surface->height,
-                                     8 * gray_plane_bytes(src), 5 * padded_width(src->width + 2) * sizeof(float), 4});
+                                     8 * gray_plane_bytes(src),
+                                     5 * padded_width(src->width + 2) * sizeof(float), 4});
 }
 
 typedef struct {
@@ -105,7 +113,8 @@ static bool join_rows(const Roll *job, int y, int j, float *restrict line) {
   return true;
 }
 
-static void roll_along(float *restrict best, const float *restrict line, const float *heights, int side) {
+static void roll_along(float *restrict best, const float *restrict line, const float *heights,
+                       int side) {
   float group[ROLL_GROUP];
   memcpy(group, best, sizeof group);
   for (int i = 0; i <= side / 2; i++) {
@@ -131,18 +140,21 @@ static void roll_band(const void *context, int first, int end, void *scratch) {
     for (int j = 0; j <= job->ball.side / 2; j++)
       if (join_rows(job, y, j, line))
         for (int x = 0; x < job->dst->width; x += ROLL_GROUP)
-          roll_along(best + x, line + x, job->ball.heights + (ptrdiff_t)j * job->ball.pitch, job->ball.side);
+          roll_along(best + x, line + x, job->ball.heights + (ptrdiff_t)j * job->ball.pitch,
+                     job->ball.side);
     float *to = levels_of(job->dst, y);
     for (int x = 0; x < job->dst->width; x++)
       to[x] = -best[x];
   }
 }
 
-void GRAY_VARIANT(surface_roll)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst, GrayBall ball, int offset) {
+void GRAY_VARIANT(surface_roll)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst,
+                                GrayBall ball, int offset) {
   const Roll job = {src, dst, ball, offset};
-  gray_run_bands(queue, &(GrayBands){roll_band, &job, dst->height,
-                                     gray_plane_bytes(dst) * (size_t)ball.side * (size_t)ball.side / 8,
-                                     2 * roll_pitch(&job) * sizeof(float)});
+  gray_run_bands(queue,
+                 &(GrayBands){roll_band, &job, dst->height,
+                              gray_plane_bytes(dst) * (size_t)ball.side * (size_t)ball.side / 8,
+                              2 * roll_pitch(&job) * sizeof(float)});
 }
 
 static inline int gray_find_contact(const GraySurfaceLine *line, int from, int first, int end) {
@@ -156,16 +168,20 @@ static inline int gray_find_contact(const GraySurfaceLine *line, int from, int f
   return best;
 }
 
-void GRAY_VARIANT(surface_ends)(GrayQueue *queue, const GrayPlane *surface, GrayLines lines, float curvature, GrayEnds *ends) {
-  for (int i = 0; i < lines.count && !queue->error.kind; i++) {
-    const GraySurfaceLine line = gray_surface_line(surface, &lines, i, curvature);
-    ends[i] = gray_find_ends(&line);
-  }
+void GRAY_VARIANT(surface_ends)(GrayQueue *queue, const GrayPlane *surface, GrayLineSets sets,
+                                float curvature, GrayEnds *ends) {
+  for (int set = 0; set < sets.count; set++)
+    for (int i = 0; i < sets.at[set].count; i++) {
+      const GraySurfaceLine line = gray_surface_line(surface, &sets.at[set], i, curvature);
+      *ends++ = gray_find_ends(&line);
+    }
 }
 
-void GRAY_VARIANT(surface_corners)(GrayQueue *queue, const GrayPlane *surface, const GrayEnds *ends) {
+void GRAY_VARIANT(surface_corners)(GrayQueue *queue, const GrayPlane *surface,
+                                   const GrayEnds *ends) {
   for (int corner = 0; corner < 4; corner++) {
-    float *level = &levels_of(surface, corner / 2 * (surface->height - 1))[corner % 2 ? surface->width - 1 : 0];
+    float *level = &levels_of(
+        surface, corner / 2 * (surface->height - 1))[corner % 2 ? surface->width - 1 : 0];
     *level = gray_corner_level(ends, corner, *level);
   }
 }
@@ -207,14 +223,18 @@ static void finish_band(const void *context, int first, int end, void *scratch) 
     loose_pixel *restrict to = row_of(job->dst, y);
     for (int x = 0; x < width; x++) {
       const float level = gray_blend(upper[x], below[x], blend.weight);
-      to[x] = gray_reorder((pixel)gray_finish_pixel(&finish, shift, gray_reorder(from[x], src_swapped), level), dst_swapped);
+      to[x] = gray_reorder(
+          (pixel)gray_finish_pixel(&finish, shift, gray_reorder(from[x], src_swapped), level),
+          dst_swapped);
     }
   }
 }
 
-void GRAY_VARIANT(surface_finish)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *surface, const GrayPlane *dst, GrayFinish finish) {
+void GRAY_VARIANT(surface_finish)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *surface,
+                                  const GrayPlane *dst, GrayFinish finish) {
   gray_run_bands(queue, &(GrayBands){finish_band, &(Output){src, surface, dst, finish}, dst->height,
-                                     8 * gray_plane_bytes(dst), 2 * padded_width(dst->width) * sizeof(float), 16});
+                                     8 * gray_plane_bytes(dst),
+                                     2 * padded_width(dst->width) * sizeof(float), 16});
 }
 
 static void removal_band(const void *context, int first, int end, void *scratch) {
@@ -229,11 +249,16 @@ static void removal_band(const void *context, int first, int end, void *scratch)
     const loose_pixel *restrict background = row_of(job->surface, y);
     loose_pixel *restrict to = row_of(job->dst, y);
     for (int x = 0; x < width; x++)
-      to[x] = gray_reorder((pixel)gray_remove(&removal, target, gray_reorder(from[x], src_swapped), background[x]), dst_swapped);
+      to[x] = gray_reorder(
+          (pixel)gray_remove(&removal, target, gray_reorder(from[x], src_swapped), background[x]),
+          dst_swapped);
   }
 }
 
-void GRAY_VARIANT(remove_background)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *background, const GrayPlane *dst, GrayRemoval removal) {
-  gray_run_bands(queue, &(GrayBands){removal_band, &(Output){src, background, dst, .removal = removal},
-                                     dst->height, 8 * gray_plane_bytes(dst)});
+void GRAY_VARIANT(remove_background)(GrayQueue *queue, const GrayPlane *src,
+                                     const GrayPlane *background, const GrayPlane *dst,
+                                     GrayRemoval removal) {
+  gray_run_bands(queue,
+                 &(GrayBands){removal_band, &(Output){src, background, dst, .removal = removal},
+                              dst->height, 8 * gray_plane_bytes(dst)});
 }

@@ -58,7 +58,8 @@ static void close_queue(GrayQueue *base) {
 static void *allocate(GrayQueue *base, size_t bytes) {
   GrayCudaQueue *queue = gray_cuda_queue(base);
   void *memory = NULL;
-  if (!gray_cuda_check(cudaMalloc(&memory, bytes), "allocate device memory for scratch", &base->error))
+  if (!gray_cuda_check(cudaMalloc(&memory, bytes), "allocate device memory for scratch",
+                       &base->error))
     return NULL;
   base->launches = 0;
   gray_cuda_check(cudaMemsetAsync(memory, 0, bytes, queue->compute), "clear scratch", &base->error);
@@ -100,9 +101,11 @@ GrayQueue *gray_cuda_open(int id, GrayError *error) {
   gray_queue_init(&queue->base, &backend, device->id);
   queue->base.kernels[0] = &gray_kernels_cuda_8;
   queue->base.kernels[1] = &gray_kernels_cuda_16;
-  queue->base.tile = (GrayTile){GRAY_CUDA_TILE_WIDTH, GRAY_CUDA_TILE_HEIGHT, device->shared_bytes / 4};
+  queue->base.tile =
+      (GrayTile){GRAY_CUDA_TILE_WIDTH, GRAY_CUDA_TILE_HEIGHT, device->shared_bytes / 4};
   queue->device = device;
-  g_snprintf(queue->base.instructions, sizeof queue->base.instructions, "sm_%d", device->architecture);
+  g_snprintf(queue->base.instructions, sizeof queue->base.instructions, "sm_%d",
+             device->architecture);
   for (int i = 0; i < STREAMS && !error->kind; i++)
     gray_cuda_check(cudaStreamCreateWithFlags(stream_at(queue, i), cudaStreamNonBlocking),
                     "create a stream", error);

@@ -6,14 +6,16 @@
 enum { MOST_DEVICES = 64 };
 static GrayCudaDevice devices[MOST_DEVICES];
 
-const GrayCudaDevice *gray_cuda_device(int id) { return &devices[id]; }
+const GrayCudaDevice *gray_cuda_device(int id) {
+  return &devices[id];
+}
 
 bool gray_cuda_check(cudaError_t status, const char *doing, GrayError *error) {
   if (status == cudaSuccess)
     return true;
-  return gray_fail(error, status == cudaErrorMemoryAllocation ? GRAY_ERROR_MEMORY : GRAY_ERROR_DEVICE,
-                   "CUDA failed to %s: %s (%s)", doing, cudaGetErrorString(status),
-                   cudaGetErrorName(status));
+  return gray_fail(
+      error, status == cudaErrorMemoryAllocation ? GRAY_ERROR_MEMORY : GRAY_ERROR_DEVICE,
+      "CUDA failed to %s: %s (%s)", doing, cudaGetErrorString(status), cudaGetErrorName(status));
 }
 
 /* The driver numbers its errors as the runtime does. */
@@ -38,14 +40,16 @@ static bool count_devices(int *count, GrayError *error) {
     return gray_fail(error, GRAY_ERROR_ABSENT, "no NVIDIA driver is installed");
   cudaError_t status = cudaGetDeviceCount(count);
   if (status == cudaErrorInsufficientDriver)
-    return gray_fail(error, GRAY_ERROR_UNUSABLE,
-                     "the NVIDIA driver is too old: it supports CUDA %d.%d, and this build needs %d",
-                     version / 1000, version % 1000 / 10, CUDART_VERSION / 1000);
+    return gray_fail(
+        error, GRAY_ERROR_UNUSABLE,
+        "the NVIDIA driver is too old: it supports CUDA %d.%d, and this build needs %d",
+        version / 1000, version % 1000 / 10, CUDART_VERSION / 1000);
   return gray_cuda_check(status, "find a device", error);
 }
 
 static bool read_attribute(int id, enum cudaDeviceAttr attribute, int *value, GrayError *error) {
-  return gray_cuda_check(cudaDeviceGetAttribute(value, attribute, id), "describe the device", error);
+  return gray_cuda_check(cudaDeviceGetAttribute(value, attribute, id), "describe the device",
+                         error);
 }
 
 static bool describe(GrayCudaDevice *device, GrayError *error) {
@@ -53,7 +57,8 @@ static bool describe(GrayCudaDevice *device, GrayError *error) {
   int minor = 0;
   if (!read_attribute(device->id, cudaDevAttrComputeCapabilityMajor, &major, error) ||
       !read_attribute(device->id, cudaDevAttrComputeCapabilityMinor, &minor, error) ||
-      !read_attribute(device->id, cudaDevAttrMultiProcessorCount, &device->multiprocessors, error) ||
+      !read_attribute(device->id, cudaDevAttrMultiProcessorCount, &device->multiprocessors,
+                      error) ||
       !read_attribute(device->id, cudaDevAttrMaxSharedMemoryPerBlockOptin, &device->shared_bytes,
                       error))
     return false;
@@ -63,8 +68,8 @@ static bool describe(GrayCudaDevice *device, GrayError *error) {
   cudaError_t status = gray_cuda_probe(&kernel);
   if (status == cudaErrorNoKernelImageForDevice)
     return gray_fail(error, GRAY_ERROR_UNUSABLE,
-                     "this build has no code for device %d; rebuild with -Dgpu_archs=%d", device->id,
-                     device->architecture);
+                     "this build has no code for device %d; rebuild with -Dgpu_archs=%d",
+                     device->id, device->architecture);
   device->overlaps_launch = kernel.ptxVersion >= 90;
   return gray_cuda_check(status, "load the kernels", error);
 }
@@ -98,8 +103,8 @@ const GrayCudaDevice *gray_cuda_device_open(int id, GrayError *error) {
     return NULL;
   count = MIN(count, MOST_DEVICES);
   if (id >= count) {
-    gray_fail(error, GRAY_ERROR_UNUSABLE, "cuda-device-id=%d is unknown: the devices are 0 to %d", id,
-              count - 1);
+    gray_fail(error, GRAY_ERROR_UNUSABLE, "cuda-device-id=%d is unknown: the devices are 0 to %d",
+              id, count - 1);
     return NULL;
   }
   if (id >= 0)

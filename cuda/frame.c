@@ -25,7 +25,9 @@ static GrayTicket **reader(const Half *half, guint index) {
   return &g_array_index(half->readers, GrayTicket *, index);
 }
 
-static void drop_ticket(void *slot) { gray_ticket_assign(slot, NULL); }
+static void drop_ticket(void *slot) {
+  gray_ticket_assign(slot, NULL);
+}
 
 /* Both halves start as zeros, so that row padding never carries old data anywhere. */
 static bool allocate_host(GrayPlane *plane, GrayError *error) {
@@ -41,7 +43,8 @@ static bool allocate_host(GrayPlane *plane, GrayError *error) {
 static bool allocate_device(GrayPlane *plane, cudaStream_t stream, GrayError *error) {
   size_t pitch = 0;
   void *data = NULL;
-  if (!gray_cuda_check(cudaMallocPitch(&data, &pitch, gray_round_up(gray_row_bytes(plane), TEXEL_BYTES),
+  if (!gray_cuda_check(cudaMallocPitch(&data, &pitch,
+                                       gray_round_up(gray_row_bytes(plane), TEXEL_BYTES),
                                        (size_t)plane->height),
                        "allocate device memory for a frame", error))
     return false;
@@ -142,14 +145,18 @@ bool gray_frame_refresh(GrayFrame *frame, GraySide side, cudaStream_t stream, Gr
 }
 
 static bool make_own_stream(GrayFrame *frame, GrayError *error) {
-  return frame->stream || gray_cuda_check(cudaStreamCreateWithFlags(&frame->stream, cudaStreamNonBlocking), "create a stream", error);
+  return frame->stream ||
+         gray_cuda_check(cudaStreamCreateWithFlags(&frame->stream, cudaStreamNonBlocking),
+                         "create a stream", error);
 }
 
 static bool refresh_on_own_stream(GrayFrame *frame, GraySide side, GrayError *error) {
-  return frame->halves[side].stale && make_own_stream(frame, error) && refresh(frame, side, frame->stream, error);
+  return frame->halves[side].stale && make_own_stream(frame, error) &&
+         refresh(frame, side, frame->stream, error);
 }
 
-bool gray_frame_texture(GrayFrame *frame, int band, cudaTextureObject_t *texture, GrayError *error) {
+bool gray_frame_texture(GrayFrame *frame, int band, cudaTextureObject_t *texture,
+                        GrayError *error) {
   pthread_mutex_lock(&frame->lock);
   if (!frame->textures[band]) {
     const GrayPlane *plane = &frame->halves[GRAY_DEVICE].plane;
@@ -161,9 +168,10 @@ bool gray_frame_texture(GrayFrame *frame, int band, cudaTextureObject_t *texture
                         .width = gray_round_up(gray_row_bytes(plane), TEXEL_BYTES) / TEXEL_BYTES,
                         .height = (size_t)MIN(plane->height - top, GRAY_TEXTURE_ROWS),
                         .pitchInBytes = (size_t)plane->stride}};
-    const struct cudaTextureDesc exact = {.addressMode = {cudaAddressModeClamp, cudaAddressModeClamp},
-                                          .filterMode = cudaFilterModePoint,
-                                          .readMode = cudaReadModeElementType};
+    const struct cudaTextureDesc exact = {
+        .addressMode = {cudaAddressModeClamp, cudaAddressModeClamp},
+        .filterMode = cudaFilterModePoint,
+        .readMode = cudaReadModeElementType};
     gray_cuda_check(cudaCreateTextureObject(&frame->textures[band], &resource, &exact, NULL),
                     "create a texture", error);
   }
@@ -207,14 +215,16 @@ static void discard(GrayFrame *frame) {
   pthread_mutex_unlock(&frame->lock);
 }
 
-static bool begin_use(GrayFrame *frame, void *stream, bool write, GrayPlane *half, GrayError *error) {
+static bool begin_use(GrayFrame *frame, void *stream, bool write, GrayPlane *half,
+                      GrayError *error) {
   if (!gray_cuda_enter(frame->device, error))
     return false;
   pthread_mutex_lock(&frame->lock);
   refresh_on_own_stream(frame, GRAY_DEVICE, error);
   pthread_mutex_unlock(&frame->lock);
   if (!error->kind)
-    gray_frame_begin(frame, GRAY_DEVICE, write ? GRAY_USE_WRITE : GRAY_USE_READ, stream, half, error);
+    gray_frame_begin(frame, GRAY_DEVICE, write ? GRAY_USE_WRITE : GRAY_USE_READ, stream, half,
+                     error);
   gray_cuda_leave(frame->device, error);
   return !error->kind;
 }
@@ -230,12 +240,14 @@ static bool end_use(GrayFrame *frame, void *stream, bool write, GrayError *error
   return !error->kind;
 }
 
-static bool exchange(GrayFrame *frame, int top, const GrayPlane *foreign, bool write, GrayError *error) {
+static bool exchange(GrayFrame *frame, int top, const GrayPlane *foreign, bool write,
+                     GrayError *error) {
   if (!gray_cuda_enter(frame->device, error))
     return false;
   GrayPlane half;
   if (make_own_stream(frame, error) && begin_use(frame, frame->stream, write, &half, error)) {
-    const GrayPlane ours = gray_crop(&half, (GrayBox){0, top, foreign->width, top + foreign->height});
+    const GrayPlane ours =
+        gray_crop(&half, (GrayBox){0, top, foreign->width, top + foreign->height});
     if (gray_cuda_copy(write ? foreign : &ours, write ? &ours : foreign, frame->stream, error))
       end_use(frame, frame->stream, write, error);
     wait_until_unused(&frame->halves[GRAY_DEVICE], error);

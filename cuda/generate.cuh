@@ -36,7 +36,8 @@ template <typename Rule> struct Generate {
     for (int row = 0; row < rows; row++)
 #pragma unroll
       for (int i = 0; i < 4; i++) {
-        const pixel value = rule(shared, gray_min(4 * quad + i, width - 1), gray_min(top + row, dst.height - 1));
+        const pixel value =
+            rule(shared, gray_min(4 * quad + i, width - 1), gray_min(top + row, dst.height - 1));
         packets[row].word[i / word_pixels] |= (uint32_t)value << i % word_pixels * DEPTH;
       }
 #pragma unroll
@@ -52,7 +53,8 @@ template <typename Rule> struct Generate {
 template <typename Rule> void generate(GrayQueue *queue, const GrayPlane &dst, const Rule &rule) {
   using Kernel = Generate<Rule>;
   const Kernel kernel = {view_of<QuadPacket>(dst), order_of(dst), dst.width, rule};
-  launch(queue, covering(kernel.dst.width, gray_div_up(dst.height, Kernel::rows), Kernel::threads), kernel);
+  launch(queue, covering(kernel.dst.width, gray_div_up(dst.height, Kernel::rows), Kernel::threads),
+         kernel);
 }
 
 } // namespace

@@ -14,7 +14,9 @@ struct Segment {
 };
 
 /* A word is left out after each segment, so that threads start in different banks. */
-__host__ __device__ inline int spaced(int position) { return position + position / segment_length; }
+__host__ __device__ inline int spaced(int position) {
+  return position + position / segment_length;
+}
 
 /* `Sample` has `value()`, its height in the bend's units. */
 template <typename Sample> struct Hull {
@@ -25,8 +27,12 @@ template <typename Sample> struct Hull {
 
   __device__ Sample &at(int position) const { return samples[position + (position >> 5)]; }
   __device__ GrayVertex vertex(int position) const { return {position, at(position).value()}; }
-  __device__ static int highest(int segment, uint32_t flags) { return segment * segment_length + 31 - __clz(flags); }
-  __device__ static int lowest(int segment, uint32_t flags) { return segment * segment_length + __ffs(flags) - 1; }
+  __device__ static int highest(int segment, uint32_t flags) {
+    return segment * segment_length + 31 - __clz(flags);
+  }
+  __device__ static int lowest(int segment, uint32_t flags) {
+    return segment * segment_length + __ffs(flags) - 1;
+  }
 
   /* The last vertex at or before any position. */
   __device__ int floor(int position) const {
@@ -43,7 +49,8 @@ template <typename Sample> struct Hull {
   __device__ int previous(int position) const {
     const Segment own = segments[position >> 5];
     const uint32_t flags = own.vertices & ((1U << (position & 31)) - 1);
-    return flags ? highest(position >> 5, flags) : highest(own.before, segments[own.before].vertices);
+    return flags ? highest(position >> 5, flags)
+                 : highest(own.before, segments[own.before].vertices);
   }
 
   __device__ int next(int position) const {
@@ -67,7 +74,8 @@ template <typename Sample> struct Hull {
       for (int d = 0; d < GRAY_SIEVE_STEPS - 1; d++) {
         const int distance = gray_sieve_distance(d);
         if (i >= distance && i + distance < segment_length)
-          hidden |= gray_sieve_hides(&limits, d, values[i - distance], values[i], values[i + distance]);
+          hidden |=
+              gray_sieve_hides(&limits, d, values[i - distance], values[i], values[i + distance]);
       }
       if (hidden)
         kept &= ~(1U << i);
@@ -142,15 +150,19 @@ template <typename Sample> struct Hull {
 
     /* Clears the flags of everything from `start` up to the outermost vertex. */
     __device__ void commit(int start) const {
-      for (int gone = start >> 5; gone != outer.at >> 5; gone = Leftward ? hull.segments[gone].before : hull.segments[gone].after)
+      for (int gone = start >> 5; gone != outer.at >> 5;
+           gone = Leftward ? hull.segments[gone].before : hull.segments[gone].after)
         hull.segments[gone].vertices = 0;
-      hull.segments[outer.at >> 5].vertices &= Leftward ? ~0U >> (31 - (outer.at & 31)) : ~0U << (outer.at & 31);
+      hull.segments[outer.at >> 5].vertices &=
+          Leftward ? ~0U >> (31 - (outer.at & 31)) : ~0U << (outer.at & 31);
     }
   };
 
   /* Each lane of a warp drops hidden vertices from both sides of its own seam, one at a time. That
-   * goes on while it is cheaper than giving each open seam the whole warp. Returns the open ones. */
-  __device__ uint32_t nibble(Seam &seam, int steps_per_seam) const {
+   * goes on while it is cheaper than giving each open seam the whole warp. Returns the open ones.
+   */
+  __device__ uint32_t nibble(Seam &seam) const {
+    constexpr int steps_per_seam = 14; /* about what a join by the warp costs */
     const bool exists = seam.b < length;
     Side<true> left = {*this, seam.first};
     Side<false> right = {*this, seam.last};
@@ -182,7 +194,8 @@ template <typename Sample> struct Hull {
     return open;
   }
 
-  /* Whether vertex `v`, of the hull that ends at `limit`, is hidden once `far` is added beyond it. */
+  /* Whether vertex `v`, of the hull that ends at `limit`, is hidden once `far` is added beyond it.
+   */
   template <bool Leftward> __device__ bool is_lost(int v, int limit, GrayVertex far) const {
     if (v == limit)
       return false;
@@ -198,17 +211,21 @@ template <typename Sample> struct Hull {
     int segment = v >> 5;
     for (int gone = warp_lanes; gone == warp_lanes; segment += direction * gone) {
       const int own = segment + direction * lane;
-      const uint32_t flags = direction * own <= direction * (limit >> 5) ? segments[own].vertices : 0;
+      const uint32_t flags =
+          direction * own <= direction * (limit >> 5) ? segments[own].vertices : 0;
       const uint32_t staying = __ballot_sync(
-          whole_warp, flags && !is_lost<Leftward>(Leftward ? lowest(own, flags) : highest(own, flags), limit, far));
+          whole_warp,
+          flags &&
+              !is_lost<Leftward>(Leftward ? lowest(own, flags) : highest(own, flags), limit, far));
       gone = staying ? __ffs(staying) - 1 : warp_lanes;
       __syncwarp();
       if (lane < gone)
         segments[own].vertices = 0;
       __syncwarp();
     }
-    const uint32_t kept = __ballot_sync(whole_warp, (segments[segment].vertices >> lane & 1) &&
-                                                        !is_lost<Leftward>(segment * segment_length + lane, limit, far));
+    const uint32_t kept = __ballot_sync(
+        whole_warp, (segments[segment].vertices >> lane & 1) &&
+                        !is_lost<Leftward>(segment * segment_length + lane, limit, far));
     __syncwarp();
     if (lane == 0)
       segments[segment].vertices = kept;
@@ -216,7 +233,8 @@ template <typename Sample> struct Hull {
     return Leftward ? highest(segment, kept) : lowest(segment, kept);
   }
 
-  /* For a whole warp, which gives every lane the same seam. Each round is a step of Newton's method. */
+  /* For a whole warp, which gives every lane the same seam. Each round is a step of Newton's
+   * method. */
   __device__ void join(Seam seam) const {
     for (int old_b = -1; seam.b != old_b;) {
       seam.a = retreat<true>(seam.a, seam.first, vertex(seam.b));

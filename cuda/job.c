@@ -3,7 +3,9 @@
  * In general the copy engines upload it, kernels work on the device, and the download follows.
  *
  * A pixel-for-pixel kernel needs no neighbours, so it is its own transfer: it reads pinned memory
- * and writes both halves of the output. The link then runs in both directions within one frame. */
+ * and writes both halves of the output. The link then runs in both directions within one frame,
+ * which nearly halves its latency. But the copy engines carry about a fifth more, so they take over
+ * whenever frames come fast enough to overlap. */
 #include "cuda/job.h"
 
 #include "cuda/staging.h"
@@ -53,7 +55,8 @@ static void run_across_link(Trip *trip) {
   const GrayJob *job = trip->job;
   GrayFrame *output = job->output.frame;
   cudaStream_t stream = queue->compute;
-  if (!gray_frame_begin(trip->input, GRAY_HOST, GRAY_USE_READ, stream, &trip->pinned, trip->error) ||
+  if (!gray_frame_begin(trip->input, GRAY_HOST, GRAY_USE_READ, stream, &trip->pinned,
+                        trip->error) ||
       !gray_frame_begin(output, GRAY_DEVICE, GRAY_USE_WRITE, stream, &trip->dst, trip->error) ||
       (job->download &&
        !gray_frame_begin(output, GRAY_HOST, GRAY_USE_MIRROR, stream, &trip->mirror, trip->error)))
@@ -75,54 +78,6 @@ static void run_across_link(Trip *trip) {
   }
 }
 
-static bool hand_over(Trip *trip, cudaStream_t from, cudaStream_t to) {
-  GrayTicket *ticket = gray_ticket_new(trip->queue->device, from, true, trip->error);
-  const bool done = ticket && gray_ticket_wait_in_stream(ticket, to, trip->error);
-  gray_ticket_assign(&ticket, NULL);
-  return done;
-}
-
-static void relay_strip(void *context, int top, int bottom) {
-  Trip *trip = context;
-  GrayCudaQueue *queue = trip->queue;
-  const GrayPlane from = gray_rows(&trip->pinned, top, bottom);
-  const GrayPlane src = gray_rows(&trip->src, top, bottom);
-  const GrayPlane dst = gray_rows(&trip->dst, top, bottom);
-  const GrayPlane to = gray_rows(&trip->mirror, top, bottom);
-  if (!gray_cuda_copy(&from, &src, trip->upload, trip->error) || !hand_over(trip, trip->upload, queue->compute))
-    return;
-  if (0) { queue->mirror = to; queue->reads_host = 0 > 1; }
-  process(trip, &src, &dst);
-  queue->mirror.data = NULL; queue->reads_host = false;
-  if (!0 && hand_over(trip, queue->compute, trip->download))
-    gray_cuda_copy(&dst, &to, trip->download, trip->error);
-}
-
-static void run_as_relay(Trip *trip) {
-  GrayCudaQueue *queue = trip->queue;
-  const GrayJob *job = trip->job;
-  GrayFrame *output = job->output.frame;
-  if (0) trip->download = queue->compute;
-  if (!gray_frame_begin(trip->input, GRAY_HOST, GRAY_USE_READ, trip->upload, &trip->pinned, trip->error) ||
-      !gray_frame_begin(trip->input, GRAY_DEVICE, GRAY_USE_MIRROR, trip->upload, &trip->src, trip->error) ||
-      !gray_frame_begin(output, GRAY_DEVICE, GRAY_USE_WRITE, queue->compute, &trip->dst, trip->error) ||
-      !gray_frame_begin(output, GRAY_HOST, GRAY_USE_MIRROR, trip->download, &trip->mirror, trip->error))
-    return;
-  const int strips = 16;
-  if (trip->staged)
-    gray_stage(queue, &job->input, &trip->pinned, relay_strip, trip);
-  else
-    for (int i = 0; i < strips; i++)
-      relay_strip(trip, job->input.height * i / strips, job->input.height * (i + 1) / strips);
-  GrayTicket *ticket = mark_job_end(trip);
-  if (!ticket)
-    return;
-  gray_frame_end_copy(trip->input, GRAY_DEVICE, trip->upload, trip->error);
-  gray_frame_end(trip->input, GRAY_DEVICE, GRAY_USE_READ, ticket);
-  gray_frame_end(output, GRAY_DEVICE, GRAY_USE_WRITE, ticket);
-  gray_frame_end_copy(output, GRAY_HOST, trip->download, trip->error);
-}
-
 static void upload_strip(void *context, int top, int bottom) {
   Trip *trip = context;
   GrayPlane from = gray_rows(&trip->pinned, top, bottom);
@@ -132,7 +87,8 @@ static void upload_strip(void *context, int top, int bottom) {
 
 static bool upload_staged(Trip *trip) {
   GrayFrame *frame = trip->input;
-  if (!gray_frame_begin(frame, GRAY_HOST, GRAY_USE_READ, trip->upload, &trip->pinned, trip->error) ||
+  if (!gray_frame_begin(frame, GRAY_HOST, GRAY_USE_READ, trip->upload, &trip->pinned,
+                        trip->error) ||
       !gray_frame_begin(frame, GRAY_DEVICE, GRAY_USE_MIRROR, trip->upload, &trip->src, trip->error))
     return false;
   gray_stage(trip->queue, &trip->job->input, &trip->pinned, upload_strip, trip);
@@ -143,14 +99,15 @@ static void run_on_device(Trip *trip) {
   GrayCudaQueue *queue = trip->queue;
   GrayFrame *output = trip->job->output.frame;
   if (trip->input) {
-    queue->base.uploads += trip->staged ? upload_staged(trip)
-                                        : gray_frame_refresh(trip->input, GRAY_DEVICE, trip->upload,
-                                                             trip->error);
+    queue->base.uploads +=
+        trip->staged ? upload_staged(trip)
+                     : gray_frame_refresh(trip->input, GRAY_DEVICE, trip->upload, trip->error);
     if (trip->error->kind || !gray_frame_begin(trip->input, GRAY_DEVICE, GRAY_USE_READ,
                                                queue->compute, &trip->src, trip->error))
       return;
   }
-  if (!gray_frame_begin(output, GRAY_DEVICE, GRAY_USE_WRITE, queue->compute, &trip->dst, trip->error))
+  if (!gray_frame_begin(output, GRAY_DEVICE, GRAY_USE_WRITE, queue->compute, &trip->dst,
+                        trip->error))
     return;
   process(trip, &trip->src, &trip->dst);
 
@@ -165,7 +122,7 @@ static void run_on_device(Trip *trip) {
 }
 
 void gray_cuda_submit(GrayCudaQueue *queue, const GrayJob *job) {
-  const bool overlap = gray_plane_bytes(&job->input) >= (size_t)OVERLAP_BYTES;
+  const bool overlap = gray_plane_bytes(&job->input) >= OVERLAP_BYTES;
   Trip trip = {.queue = queue,
                .job = job,
                .error = &queue->base.error,
@@ -181,8 +138,8 @@ void gray_cuda_submit(GrayCudaQueue *queue, const GrayJob *job) {
     if (!trip.input)
       return;
   }
-  if (0) run_as_relay(&trip); else
-  if (job->reads == GRAY_READS_PIXEL && gray_frame_is_stale(trip.input, GRAY_DEVICE) && 1)
+  if (job->reads == GRAY_READS_PIXEL && gray_frame_is_stale(trip.input, GRAY_DEVICE) &&
+      gray_ticket_is_done(queue->recent[(queue->jobs - 1) % GRAY_JOBS_IN_FLIGHT], trip.error))
     run_across_link(&trip);
   else
     run_on_device(&trip);

@@ -26,14 +26,24 @@ template <typename T> GrayView<T> view_of(const GrayPlane &plane) {
   return bytes.as<T>();
 }
 
-template <typename T> __device__ T *shared_memory() { return (T *)gray_shared_memory; }
+template <typename T> __device__ T *shared_memory() {
+  return (T *)gray_shared_memory;
+}
 
 /* A grid may be taller than CUDA's y axis allows, so it is folded into z. It is rounded up as
  * well: every kernel checks its own bounds. */
-__device__ inline int block_x() { return (int)blockIdx.x; }
-__device__ inline int block_y() { return (int)(blockIdx.z * gridDim.y + blockIdx.y); }
-__device__ inline int thread_x() { return block_x() * (int)blockDim.x + (int)threadIdx.x; }
-__device__ inline int thread_y() { return block_y() * (int)blockDim.y + (int)threadIdx.y; }
+__device__ inline int block_x() {
+  return (int)blockIdx.x;
+}
+__device__ inline int block_y() {
+  return (int)(blockIdx.z * gridDim.y + blockIdx.y);
+}
+__device__ inline int thread_x() {
+  return block_x() * (int)blockDim.x + (int)threadIdx.x;
+}
+__device__ inline int thread_y() {
+  return block_y() * (int)blockDim.y + (int)threadIdx.y;
+}
 
 struct Shape {
   int blocks_x, blocks_y;
@@ -42,9 +52,9 @@ struct Shape {
 };
 
 /* A thread for each cell of a width x height grid. Narrow grids get narrow blocks. */
-inline Shape covering(int width, int height, int threads, int widest = warp_lanes) {
+inline Shape covering(int width, int height, int threads) {
   int across = 1;
-  while (across < widest && across < width)
+  while (across < warp_lanes && across < width)
     across *= 2;
   return {gray_div_up(width, across), gray_div_up(height, threads / across),
           dim3(across, threads / across)};
@@ -52,10 +62,12 @@ inline Shape covering(int width, int height, int threads, int widest = warp_lane
 
 template <typename Kernel, typename = void> constexpr int resident_blocks = 0;
 template <typename Kernel>
-constexpr int resident_blocks<Kernel, decltype((void)Kernel::resident_blocks)> = Kernel::resident_blocks;
+constexpr int resident_blocks<Kernel, decltype((void)Kernel::resident_blocks)> =
+    Kernel::resident_blocks;
 
 template <typename Kernel>
-__global__ void __launch_bounds__(Kernel::threads, resident_blocks<Kernel>) kernel_entry(const __grid_constant__ Kernel kernel) {
+__global__ void __launch_bounds__(Kernel::threads, resident_blocks<Kernel>)
+    kernel_entry(const __grid_constant__ Kernel kernel) {
 #if __CUDA_ARCH__ >= 900
   cudaGridDependencySynchronize();
   cudaTriggerProgrammaticLaunchCompletion();
@@ -86,7 +98,7 @@ template <typename Kernel> void launch(GrayQueue *base, const Shape &shape, cons
   config.dynamicSmemBytes = shape.shared_bytes;
   config.stream = queue->compute;
   config.attrs = &overlap;
-  config.numAttrs = base->launches++ > 0 && queue->device->overlaps_launch && 1;
+  config.numAttrs = base->launches++ > 0 && queue->device->overlaps_launch;
   gray_cuda_check(cudaLaunchKernelEx(&config, kernel_entry<Kernel>, kernel), "launch a kernel",
                   &base->error);
 }

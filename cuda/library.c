@@ -7,5 +7,6 @@ bool gray_library_load(const char *file, const GraySymbol *symbols, void *table,
   bool loaded = module != NULL;
   for (; loaded && symbols->name; symbols++)
     loaded = g_module_symbol(module, symbols->name, G_STRUCT_MEMBER_P(table, symbols->offset));
-  return loaded || gray_fail(error, GRAY_ERROR_UNUSABLE, "cannot load %s: %s", file, g_module_error());
+  return loaded ||
+         gray_fail(error, GRAY_ERROR_UNUSABLE, "cannot load %s: %s", file, g_module_error());
 }

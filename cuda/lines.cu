@@ -7,8 +7,10 @@
 namespace {
 
 /* The samples of a descending line from one of them on, as a column. */
-template <typename T> __device__ GrayView<T> descent(const GrayView<T> &plane, int x, int y, const GrayLines &lines) {
-  return {plane.row(y) + x, plane.pitch * lines.step_y + sizeof(T) * lines.step_x, 1, segment_length};
+template <typename T>
+__device__ GrayView<T> descent(const GrayView<T> &plane, int x, int y, const GrayLines &lines) {
+  return {plane.row(y) + x, plane.pitch * lines.step_y + sizeof(T) * lines.step_x, 1,
+          segment_length};
 }
 
 struct Erosion {
@@ -17,45 +19,51 @@ struct Erosion {
     uint16_t result; /* at first, the vertex that takes over here */
     __device__ int value() const { return height; }
   };
-  using Run = Sample[segment_length];
   using Stored = pixel;
   Pixels src, dst;
   PassOutput<4> output; /* only a pass along rows combines */
   GrayParabola parabola;
 
   __host__ __device__ GrayBend bend() const { return parabola.bend; }
-  __device__ Sample sample(pixel stored) const { return {(pixel)(src.order.reorder_pixel(stored) ^ output.complement), 0}; }
+  __device__ Sample sample(pixel stored) const {
+    return {(pixel)(src.order.reorder_pixel(stored) ^ output.complement), 0};
+  }
 
-  __device__ void load_row(Run &run, int x, int y) const {
-    const GrayView<WidePacket> packets = src.view.as<WidePacket>();
+  /* A thread for each packet. */
+  template <bool Load> __device__ void move_row(const Hull<Sample> &hull, int y) const {
+    const int end = (int)gray_round_up(hull.length, segment_length) / packet_pixels;
+#pragma unroll 4
+    for (int x = (int)threadIdx.x; x < end; x += (int)blockDim.x) {
+      Sample *kept = &hull.at(x * packet_pixels);
+      WidePacket packet[1] = {Load ? src.view.as<WidePacket>().clamped(x, y) : WidePacket{}};
 #pragma unroll
-    for (int i = 0; i < segment_length; i += packet_pixels) {
-      const WidePacket packet = packets.clamped((x + i) / packet_pixels, y);
+      for (int i = 0; i < packet_pixels; i++)
+        if (Load)
+          kept[i] = sample((pixel)(packet->word[i / word_pixels] >> i % word_pixels * DEPTH));
+        else
+          packet->word[i / word_pixels] |= (uint32_t)(pixel)kept[i].result
+                                           << i % word_pixels * DEPTH;
+      if constexpr (!Load) {
 #pragma unroll
-      for (int j = 0; j < packet_pixels; j++)
-        run[i + j] = sample((pixel)(packet.word[j / word_pixels] >> j % word_pixels * DEPTH));
+        for (uint32_t &word : packet->word)
+          word = output.order.reorder(word);
+        output.store(x, y, packet);
+      }
     }
   }
 
-  __device__ void store_row(const Run &run, int x, int y) const {
-#pragma unroll
-    for (int i = 0; i < segment_length; i += packet_pixels) {
-      WidePacket packet[1] = {};
-#pragma unroll
-      for (int j = 0; j < packet_pixels; j++)
-        packet->word[j / word_pixels] |= (uint32_t)(pixel)run[i + j].result << j % word_pixels * DEPTH;
-#pragma unroll
-      for (uint32_t &word : packet->word)
-        word = output.order.reorder(word);
-      output.store((x + i) / packet_pixels, y, packet);
-    }
+  __device__ GrayView<pixel> source() const {
+    return src.view;
+  }
+  __device__ GrayView<pixel> target() const {
+    return dst.view;
+  }
+  __device__ pixel stored(Sample sample) const {
+    return dst.order.reorder_pixel((pixel)(sample.result ^ output.complement));
   }
 
-  __device__ GrayView<pixel> source() const { return src.view; }
-  __device__ GrayView<pixel> target() const { return dst.view; }
-  __device__ pixel stored(Sample sample) const { return dst.order.reorder_pixel((pixel)(sample.result ^ output.complement)); }
-
-  /* Each vertex is the best over one stretch. It marks where that starts, and each segment in it. */
+  /* Each vertex is the best over one stretch. It marks where that starts, and each segment in it.
+   */
   __device__ void prepare(const Hull<Sample> &hull, int segment) const {
     uint32_t flags = hull.segments[segment].vertices;
     if (!flags)
@@ -63,12 +71,15 @@ struct Erosion {
     const int final = hull.highest(segment, flags);
     const int beyond = final < hull.length - 1 ? hull.next(final) : -1;
     GrayVertex own = hull.vertex(hull.lowest(segment, flags));
-    int start = own.at ? gray_parabola_takeover(&parabola, hull.vertex(hull.previous(own.at)), own, hull.length) : 0;
+    int start = own.at ? gray_parabola_takeover(&parabola, hull.vertex(hull.previous(own.at)), own,
+                                                hull.length)
+                       : 0;
     while (flags) {
       flags &= flags - 1;
       const int next = flags ? segment * segment_length + 31 - __clz(flags & -flags) : beyond;
       const GrayVertex rival = hull.vertex(gray_max(next, 0));
-      const int end = next < 0 ? hull.length : gray_parabola_takeover(&parabola, own, rival, hull.length);
+      const int end =
+          next < 0 ? hull.length : gray_parabola_takeover(&parabola, own, rival, hull.length);
 #pragma unroll 1
       for (int x = start; x < end; x = (x | (segment_length - 1)) + 1)
         hull.at(x).result = (uint16_t)own.at;
@@ -107,36 +118,50 @@ struct Opening {
     float level;
     __device__ int value() const { return gray_curve_steps(level); }
   };
-  using Run = Sample[segment_length];
   using Stored = Sample;
   struct alignas(16) Four {
     Sample at[4];
   };
-  GrayView<Sample> surface; /* its rows are padded to whole segments */
+  GrayView<Sample> surface;
   GrayCurve curve;
 
   __host__ __device__ GrayBend bend() const { return curve.bend; }
 
-  __device__ void load_row(Run &run, int x, int y) const {
+  /* A thread for each four samples. */
+  template <bool Load> __device__ void move_row(const Hull<Sample> &hull, int y) const {
+    constexpr int batch = 8;
+    Four *row = surface.as<Four>().row(y);
+    const int end = gray_div_up(hull.length, 4), step = (int)blockDim.x;
+    for (int first = (int)threadIdx.x; first < end; first += batch * step) {
+      Four fours[batch];
 #pragma unroll
-    for (int i = 0; i < segment_length; i += 4) {
-      const Four four = surface.as<Four>()((x + i) / 4, y);
+      for (int i = 0; i < batch; i++)
+        if (Load && first + i * step < end)
+          fours[i] = row[first + i * step];
 #pragma unroll
-      for (int j = 0; j < 4; j++)
-        run[i + j] = four.at[j];
+      for (int i = 0; i < batch && first + i * step < end; i++) {
+        Sample *kept = &hull.at(4 * (first + i * step));
+        if (Load)
+          kept[0] = fours[i].at[0], kept[1] = fours[i].at[1], kept[2] = fours[i].at[2],
+          kept[3] = fours[i].at[3];
+        else
+          row[first + i * step] = {{kept[0], kept[1], kept[2], kept[3]}};
+      }
     }
   }
 
-  __device__ void store_row(const Run &run, int x, int y) const {
-#pragma unroll
-    for (int i = 0; i < segment_length; i += 4)
-      surface.as<Four>()((x + i) / 4, y) = {{run[i], run[i + 1], run[i + 2], run[i + 3]}};
+  __device__ GrayView<Sample> source() const {
+    return surface;
   }
-
-  __device__ GrayView<Sample> source() const { return surface; }
-  __device__ GrayView<Sample> target() const { return surface; }
-  __device__ Sample sample(Sample stored) const { return stored; }
-  __device__ Sample stored(Sample sample) const { return sample; }
+  __device__ GrayView<Sample> target() const {
+    return surface;
+  }
+  __device__ Sample sample(Sample stored) const {
+    return stored;
+  }
+  __device__ Sample stored(Sample sample) const {
+    return sample;
+  }
 
   __device__ void prepare(const Hull<Sample> &, int) const {}
 
@@ -146,7 +171,8 @@ struct Opening {
     if (flags == ~0U)
       return;
     int a = hull.floor(x);
-    const int final = hull.floor(end - 1), beyond = final < hull.length - 1 ? hull.next(final) : final;
+    const int final = hull.floor(end - 1),
+              beyond = final < hull.length - 1 ? hull.next(final) : final;
     const float beyond_level = hull.at(beyond).level;
     float from = hull.at(a).level, slope = 0;
     bool known = false;
@@ -160,7 +186,8 @@ struct Opening {
       }
       if (!known) {
         const int ahead = __ffs(flags) - 1;
-        slope = gray_curve_slope(curve.curvature, from, flags ? own[ahead].level : beyond_level, (flags ? x + ahead : beyond) - a);
+        slope = gray_curve_slope(curve.curvature, from, flags ? own[ahead].level : beyond_level,
+                                 (flags ? x + ahead : beyond) - a);
         known = true;
       }
       own->level = gray_curve_level(curve.curvature, from, slope, x - a);
@@ -174,41 +201,30 @@ template <typename Operation, bool InShared> struct AlongLines {
   static constexpr int threads = 544;
   static constexpr int resident_blocks = 2;
   Operation operation;
-  GrayLines lines;
+  GrayLineSets sets;
   int width;
   int group_bits;      /* a block has 2^this lines, and a thread keeps to one of them */
   int segments, pitch; /* of the longest line */
   Sample *overflow;    /* for lines too long for shared memory */
   GraySieve sieve = gray_sieve_of(operation.bend());
-  int nibbles = 12, stop = 0;
 
+  __device__ const GrayLines &lines() const { return sets.at[blockIdx.y]; }
   __device__ int own_line() const { return (int)threadIdx.x & ((1 << group_bits) - 1); }
   __device__ int rank() const { return (int)threadIdx.x >> group_bits; }
   __device__ int team() const { return (int)blockDim.x >> group_bits; }
 
   __device__ GraySpan span_of(int n) const {
     const int line = (block_x() << group_bits) + n;
-    return line < lines.count ? gray_line_span(&lines, line, width) : GraySpan{0, 0};
+    return line < lines().count ? gray_line_span(&lines(), line, width) : GraySpan{0, 0};
   }
 
   __device__ Hull<Sample> hull_of(int n) const {
     Segment *all = shared_memory<Segment>();
-    Sample *samples = InShared ? (Sample *)(all + (segments << group_bits)) : overflow + (size_t)block_x() * pitch;
+    Sample *samples = InShared
+                          ? (Sample *)(all + (segments << group_bits))
+                          : overflow + (size_t)(block_y() * sets.at[0].count + block_x()) * pitch;
     const GraySpan span = span_of(n);
     return {samples + n * pitch, all + n * segments, span.end - span.first, operation.bend()};
-  }
-
-  template <bool Load> __device__ void move_row(const Hull<Sample> &hull, int segment) const {
-    const int y = lines.y + ((block_x() << group_bits) + own_line()) * lines.next_y;
-    Sample *kept = &hull.at(segment * segment_length);
-    typename Operation::Run run;
-    if (Load)
-      operation.load_row(run, segment * segment_length, y);
-#pragma unroll
-    for (int i = 0; i < segment_length; i++)
-      (Load ? kept[i] : run[i]) = Load ? run[i] : kept[i];
-    if (!Load)
-      operation.store_row(run, segment * segment_length, y);
   }
 
   /* Lines start on different rows, but their threads go down the same rows together. */
@@ -216,11 +232,14 @@ template <typename Operation, bool InShared> struct AlongLines {
     const int line = (block_x() << group_bits) + own_line();
     const GraySpan span = span_of(own_line());
     const int split = span.first % segment_length; /* where in a stretch of rows a segment starts */
-    for (int p = span.first - split + rank() * segment_length; p < span.end; p += team() * segment_length) {
-      const auto plane = descent(Load ? operation.source() : operation.target(), lines.x + line * lines.next_x + p * lines.step_x,
-                                 lines.y + p * lines.step_y, lines);
+    for (int p = span.first - split + rank() * segment_length; p < span.end;
+         p += team() * segment_length) {
+      const auto plane = descent(Load ? operation.source() : operation.target(),
+                                 lines().x + line * lines().next_x + p * lines().step_x,
+                                 lines().y + p * lines().step_y, lines());
       Sample *later = &hull.at(p - span.first + split) - split, *earlier = later - 1;
-      const uint32_t inside = ~0U << gray_max(span.first - p, 0) & ~0U >> gray_max(p + segment_length - span.end, 0);
+      const uint32_t inside =
+          ~0U << gray_max(span.first - p, 0) & ~0U >> gray_max(p + segment_length - span.end, 0);
       Stored values[segment_length];
 #pragma unroll
       for (int i = 0; i < segment_length; i++)
@@ -235,8 +254,17 @@ template <typename Operation, bool InShared> struct AlongLines {
           plane(0, i) = operation.stored(kept);
       }
     }
-    for (int p = hull.length + rank(); Load && hull.length && p < (int)gray_round_up(hull.length, segment_length); p += team())
+    for (int p = hull.length + rank();
+         Load && hull.length && p < (int)gray_round_up(hull.length, segment_length); p += team())
       hull.at(p) = {};
+  }
+
+  /* A block has only one row. */
+  template <bool Load> __device__ void move(const Hull<Sample> &hull) const {
+    if (lines().step_y)
+      move_descending<Load>(hull);
+    else
+      operation.template move_row<Load>(hull, lines().y + block_x() * lines().next_y);
   }
 
   /* Joins the hulls of `size` segments in pairs. Most seams need a few steps from one thread. The
@@ -245,9 +273,12 @@ template <typename Operation, bool InShared> struct AlongLines {
     const int warp_rank = ((int)threadIdx.x & -warp_lanes) >> group_bits;
     for (int pair = 0; (2 * (pair + warp_rank) + 1) * size < segments; pair += team()) {
       auto seam = hull.seam_at((2 * (pair + rank()) + 1) * size, size);
-      for (uint32_t left = hull.nibble(seam, nibbles); left; left &= left - 1) {
-        const auto theirs = [owner = __ffs(left) - 1](int value) { return __shfl_sync(whole_warp, value, owner); };
-        hull_of(theirs(own_line())).join({theirs(seam.first), theirs(seam.a), theirs(seam.b), theirs(seam.last)});
+      for (uint32_t left = hull.nibble(seam); left; left &= left - 1) {
+        const auto theirs = [owner = __ffs(left) - 1](int value) {
+          return __shfl_sync(whole_warp, value, owner);
+        };
+        hull_of(theirs(own_line()))
+            .join({theirs(seam.first), theirs(seam.a), theirs(seam.b), theirs(seam.last)});
       }
     }
     __syncthreads();
@@ -260,64 +291,67 @@ template <typename Operation, bool InShared> struct AlongLines {
         work(segment);
       __syncthreads();
     };
-    if (lines.step_y) {
-      move_descending<true>(hull);
-      __syncthreads();
-    } else {
-      each_segment([&](int segment) { move_row<true>(hull, segment); });
-    }
-    if (stop != 1) {
+    move<true>(hull);
+    __syncthreads();
     each_segment([&](int segment) { hull.scan(segment, sieve); });
     for (int size = 1; size < segments; size *= 2)
       join_pairs(hull, size);
     each_segment([&](int segment) { operation.prepare(hull, segment); });
     each_segment([&](int segment) {
-      operation.evaluate(hull, segment * segment_length, gray_min((segment + 1) * segment_length, hull.length));
+      operation.evaluate(hull, segment * segment_length,
+                         gray_min((segment + 1) * segment_length, hull.length));
     });
-    }
-    if (lines.step_y)
-      move_descending<false>(hull);
-    else
-      each_segment([&](int segment) { move_row<false>(hull, segment); });
+    move<false>(hull);
   }
 };
 
-template <typename Operation> void along_lines(GrayQueue *queue, const Operation &operation, GrayLines lines, int width) {
+template <typename Operation>
+void along_lines(GrayQueue *queue, const Operation &operation, GrayLineSets sets, int width) {
+  const GrayLines &lines = sets.at[0];
   using Sample = typename Operation::Sample;
   constexpr int most_threads = AlongLines<Operation, true>::threads;
   const GrayCudaDevice *device = gray_cuda_queue(queue)->device;
-  const int segments = gray_div_up(gray_longest_line(&lines, width), segment_length);
+  const int segments = gray_div_up(gray_max(gray_longest_line(&lines, width),
+                                            gray_longest_line(&sets.at[sets.count - 1], width)),
+                                   segment_length);
   const int words = (int)gray_round_up(spaced(segments * segment_length), warp_lanes);
-  const int line_bytes = (words + warp_lanes) * (int)sizeof(Sample) + segments * (int)sizeof(Segment);
+  const int line_bytes =
+      (words + warp_lanes) * (int)sizeof(Sample) + segments * (int)sizeof(Segment);
 
-  /* As many lines to a block as leave every multiprocessor several blocks. */
+  /* Descending lines share their memory's sectors, so a block takes as many as leave room for two.
+   */
   int bits = 0;
-  const int budget = gray_min((lines.step_y ? 76 : 38) * 1024, device->shared_bytes);
-  while (bits < 5 && line_bytes << (bits + 1) <= budget && lines.count >> (bits + 1) >= device->multiprocessors)
+  const int budget = gray_min(112 * 1024, device->shared_bytes);
+  while (lines.step_y && bits < 5 && line_bytes << (bits + 1) <= budget &&
+         lines.count >> (bits + 1) >= device->multiprocessors)
     bits++;
   const int blocks = gray_div_up(lines.count, 1 << bits);
-  const int rounds = gray_max(gray_div_up(segments, most_threads >> bits), 1);
+  const int rounds =
+      gray_max(gray_div_up(segments, most_threads >> bits), bits == 3 ? 1 : 1);
   const int team = (int)gray_round_up(gray_div_up(segments, rounds), warp_lanes >> bits);
   const int pitch = words + (warp_lanes >> bits); /* the lanes of a warp start in different banks */
   if (line_bytes <= device->shared_bytes) {
-    launch(queue, {blocks, 1, dim3(team << bits), (size_t)line_bytes << bits},
-           AlongLines<Operation, true>{operation, lines, width, bits, segments, pitch, nullptr});
+    launch(queue, {blocks, sets.count, dim3(team << bits), (size_t)line_bytes << bits},
+           AlongLines<Operation, true>{operation, sets, width, bits, segments, pitch, nullptr});
     return;
   }
   const int mark = queue->scratch_used;
-  Sample *overflow = (Sample *)gray_scratch(queue, (size_t)blocks * pitch * sizeof(Sample));
-  launch(queue, {blocks, 1, dim3(team), segments * sizeof(Segment)},
-         AlongLines<Operation, false>{operation, lines, width, 0, segments, pitch, overflow});
+  Sample *overflow =
+      (Sample *)gray_scratch(queue, (size_t)blocks * sets.count * pitch * sizeof(Sample));
+  launch(queue, {blocks, sets.count, dim3(team), segments * sizeof(Segment)},
+         AlongLines<Operation, false>{operation, sets, width, 0, segments, pitch, overflow});
   queue->scratch_used = mark;
 }
 
 } // namespace
 
-void GRAY_VARIANT(morph_parabola)(GrayQueue *queue, const GrayPass *pass, GrayLines lines, GrayParabola parabola) {
+void GRAY_VARIANT(morph_parabola)(GrayQueue *queue, const GrayPass *pass, GrayLines lines,
+                                  GrayParabola parabola) {
   along_lines(queue, Erosion{Pixels(pass->src), Pixels(pass->dst), PassOutput<4>(*pass), parabola},
-              lines, pass->src.width);
+              {1, {lines}}, pass->src.width);
 }
 
-void GRAY_VARIANT(surface_open)(GrayQueue *queue, const GrayPlane *surface, GrayLines lines, GrayCurve curve) {
-  along_lines(queue, Opening{view_of<Opening::Sample>(*surface), curve}, lines, surface->width);
+void GRAY_VARIANT(surface_open)(GrayQueue *queue, const GrayPlane *surface, GrayLineSets sets,
+                                GrayCurve curve) {
+  along_lines(queue, Opening{view_of<Opening::Sample>(*surface), curve}, sets, surface->width);
 }

@@ -62,13 +62,14 @@ template <int Words, typename Rule>
 void map_packets(GrayQueue *base, const GrayPlane &src, const GrayPlane &dst, const Rule &rule) {
   using Kernel = Map<Rule, Words>;
   /* This much keeps the link busy. More threads would only sit in the way of other streams. */
-  const int link_bytes_in_flight = 256 * 1024;
+  constexpr int link_bytes_in_flight = 256 * 1024;
   const GrayCudaQueue *queue = gray_cuda_queue(base);
   const auto packets = view_of<Packet<Words>>(dst);
-  Shape shape = covering(packets.width, gray_div_up(dst.height, Kernel::rows), Kernel::threads, 32);
+  Shape shape = covering(packets.width, gray_div_up(dst.height, Kernel::rows), Kernel::threads);
   if (queue->reads_host) {
     const int block_bytes = Kernel::threads * Kernel::rows * (int)sizeof(Packet<Words>);
-    shape.blocks_y = gray_clamp(link_bytes_in_flight / block_bytes / shape.blocks_x, 1, shape.blocks_y);
+    shape.blocks_y =
+        gray_clamp(link_bytes_in_flight / block_bytes / shape.blocks_x, 1, shape.blocks_y);
   }
   launch(base, shape,
          Kernel{view_of<const Packet<Words>>(src), packets, view_of<Packet<Words>>(queue->mirror),

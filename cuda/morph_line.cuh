@@ -13,7 +13,8 @@ constexpr int longest_reach = 511; /* a block must hold a whole window, and some
 /* Replaces each element of the run with the minimum of the `window` that starts there. The next
  * run's thread is `step` further on in the block; past `last` the results are not meaningful. */
 template <typename Element>
-__device__ void slide_window(Element (&run)[run_length], int window, int thread, int step, int last) {
+__device__ void slide_window(Element (&run)[run_length], int window, int thread, int step,
+                             int last) {
   const int threads = (int)(blockDim.x * blockDim.y);
   Element *prefixes = shared_memory<Element>();
   Element running = Element::all(neutral);
@@ -92,13 +93,15 @@ struct RowLine {
     const int shift = margin_runs * run_length - left;
 #pragma unroll
     for (int i = 0; i < run_length; i++)
-      pairs[i] = minima[(i + shift) % run_length * block_threads + thread + (i + shift) / run_length];
+      pairs[i] =
+          minima[(i + shift) % run_length * block_threads + thread + (i + shift) / run_length];
 #pragma unroll
     for (int p = 0; p < run_packets; p++) {
       WidePacket results[2];
 #pragma unroll
       for (int i = 0; i < 4; i++)
-        separate(pairs + (4 * p + i) * word_pixels, output.order, results[0].word[i], results[1].word[i]);
+        separate(pairs + (4 * p + i) * word_pixels, output.order, results[0].word[i],
+                 results[1].word[i]);
       output.store(first_packet + p, y, results);
     }
   }
@@ -109,7 +112,8 @@ inline void row_line(GrayQueue *queue, const GrayPass &pass, int left, int right
   const int runs = gray_div_up(pass.dst.width, run_length);
   const int blocks = gray_div_up(runs, RowLine::threads - margins);
   const int output_runs = gray_div_up(runs, blocks);
-  const dim3 block(output_runs + margins, gray_max(256 / (output_runs + margins), 1));
+  const dim3 block(output_runs + margins,
+                   gray_max(RowLine::threads / 2 / (output_runs + margins), 1));
   launch(queue,
          {blocks, gray_div_up(pass.dst.height, 2 * (int)block.y), block,
           block.x * block.y * run_length * sizeof(RowPair)},

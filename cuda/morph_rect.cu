@@ -23,8 +23,10 @@ void GRAY_VARIANT(morph_rect)(GrayQueue *queue, const GrayPass *whole, GrayReach
   for (int turn = 0;; turn ^= 1) {
     GrayReach line = {};
     /* Rows are the quicker to read from memory, so they go first unless the last pass reads too. */
-    const bool columns_first = rest.store != GRAY_STORE_RESULT && take_line(reach.up, reach.down, line.up, line.down);
-    const bool along_rows = !columns_first && take_line(reach.left, reach.right, line.left, line.right);
+    const bool columns_first =
+        rest.store != GRAY_STORE_RESULT && take_line(reach.up, reach.down, line.up, line.down);
+    const bool along_rows =
+        !columns_first && take_line(reach.left, reach.right, line.left, line.right);
     if (!columns_first && !along_rows && !take_line(reach.up, reach.down, line.up, line.down)) {
       small_rect(queue, rest, reach);
       break;

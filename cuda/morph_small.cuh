@@ -10,7 +10,7 @@ namespace {
 constexpr int small_reach = 16; /* beyond this the line kernels win */
 
 template <int Rows> struct SmallRect {
-  static constexpr int threads = 256;
+  static constexpr int threads = 128;
   using Row = Pairs<4>;
   PassInput<4> input;
   PassOutput<4> output;
@@ -104,7 +104,7 @@ template <int Rows> struct SmallRect {
 template <int Rows> void small_rect_by(GrayQueue *queue, const GrayPass &pass, GrayReach reach) {
   const SmallRect<Rows> kernel = {PassInput<4>(pass), PassOutput<4>(pass), reach,
                                   gray_div_up(gray_max(reach.left, reach.right), packet_pixels)};
-  const int warps = 4;
+  constexpr int warps = SmallRect<Rows>::threads / warp_lanes;
   launch(queue,
          {gray_div_up(kernel.output.packets.width, warp_lanes - 2 * kernel.margin_lanes),
           gray_div_up(pass.dst.height, Rows * warps), dim3(warp_lanes, warps)},

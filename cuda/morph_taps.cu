@@ -1,5 +1,5 @@
-/* Runs a shape's program of taps (ops/taps.h) in shared memory. A block has two tiles, one above the
- * other, in the two halves of each word. Any offset is then a whole number of words. */
+/* Runs a shape's program of taps (ops/taps.h) in shared memory. A block has two tiles, one above
+ * the other, in the two halves of each word. Any offset is then a whole number of words. */
 #include "cuda/generate.cuh"
 #include "cuda/pass.cuh"
 
@@ -30,12 +30,18 @@ struct Taps {
   __device__ void apply_border(WidePacket &pairs, const GrayView<pixel> &view, int x, int y) const {
     if (x < 0 || x + 4 > view.width) {
       const int edge = x < 0 ? 0 : (view.width - 1) & 3;
-      const uint32_t outside = !replicate ? neutral : edge == 0 ? pairs.word[0] : edge == 1 ? pairs.word[1] : edge == 2 ? pairs.word[2] : pairs.word[3];
+      const uint32_t outside = !replicate  ? neutral
+                               : edge == 0 ? pairs.word[0]
+                               : edge == 1 ? pairs.word[1]
+                               : edge == 2 ? pairs.word[2]
+                                           : pairs.word[3];
 #pragma unroll
       for (int i = 0; i < 4; i++)
         pairs.word[i] = view.contains(x + i, 0) ? pairs.word[i] : outside;
     }
-    const uint32_t missing = replicate ? 0 : (view.contains(0, y) ? 0 : 0xffff) | (view.contains(0, y + tile_height()) ? 0 : 0xffff0000);
+    const uint32_t missing = replicate ? 0
+                                       : (view.contains(0, y) ? 0 : 0xffff) |
+                                             (view.contains(0, y + tile_height()) ? 0 : 0xffff0000);
 #pragma unroll
     for (uint32_t &pair : pairs.word)
       pair |= missing;
@@ -72,7 +78,8 @@ struct Taps {
         WidePacket pairs;
 #pragma unroll
         for (int w = 0; w < quad_words; w++)
-          interleave(upper[i].word[w] ^ output.complement, below[i].word[w] ^ output.complement, source.order, pairs.word + w * word_pixels);
+          interleave(upper[i].word[w] ^ output.complement, below[i].word[w] ^ output.complement,
+                     source.order, pairs.word + w * word_pixels);
         apply_border(pairs, source.view, 4 * xs[i], ys[i]);
         shared_memory<WidePacket>()[first + i * block_threads()] = pairs;
       }
@@ -108,11 +115,15 @@ struct Taps {
     }
   }
 
-  __device__ void apply_taps(const Table &table, const GrayStage &stage, uint32_t (&best)[rows][columns]) const {
-    const uint32_t *origin = shared_memory<uint32_t>() + threadIdx.y * rows * table.pitch + threadIdx.x + table.shift;
+  __device__ void apply_taps(const Table &table, const GrayStage &stage,
+                             uint32_t (&best)[rows][columns]) const {
+    const uint32_t *origin =
+        shared_memory<uint32_t>() + threadIdx.y * rows * table.pitch + threadIdx.x + table.shift;
     for (int i = 0; i < stage.tap_count; i += 2) {
-      const GrayTap a = taps[stage.first_tap + i], b = taps[stage.first_tap + gray_min(i + 1, stage.tap_count - 1)];
-      const uint32_t *from_a = origin + a.y * table.pitch + a.x, *from_b = origin + b.y * table.pitch + b.x;
+      const GrayTap a = taps[stage.first_tap + i],
+                    b = taps[stage.first_tap + gray_min(i + 1, stage.tap_count - 1)];
+      const uint32_t *from_a = origin + a.y * table.pitch + a.x,
+                     *from_b = origin + b.y * table.pitch + b.x;
 #pragma unroll
       for (int y = 0; y < rows; y++)
 #pragma unroll
@@ -130,7 +141,8 @@ struct Taps {
     for (int y = 0; y < rows; y++)
 #pragma unroll
       for (int x = 0; x < columns; x++)
-        shared_memory<uint32_t>()[(first_row + y) * tile_width + x * warp_lanes + lane] = best[y][x];
+        shared_memory<uint32_t>()[(first_row + y) * tile_width + x * warp_lanes + lane] =
+            best[y][x];
     __syncwarp();
     QuadPacket upper[rows], below[rows];
 #pragma unroll
@@ -167,7 +179,8 @@ struct Taps {
 } // namespace
 
 void GRAY_VARIANT(morph_taps)(GrayQueue *queue, const GrayPass *pass, const GrayTapRun *run) {
-  Taps kernel = {{}, PassOutput<quad_words>(*pass), run->stages, run->taps, run->stage_count, run->replicate};
+  Taps kernel = {
+      {}, PassOutput<quad_words>(*pass), run->stages, run->taps, run->stage_count, run->replicate};
   for (int i = 0; i <= GRAY_WIDE_TABLES; i++)
     kernel.sources[i] = Pixels(run->sources[i]);
 
@@ -177,5 +190,6 @@ void GRAY_VARIANT(morph_taps)(GrayQueue *queue, const GrayPass *pass, const Gray
   const auto down = [&] { return gray_div_up(pass->dst.height, 2 * warps * Taps::rows); };
   while (warps > 4 && 2 * across * down() <= gray_cuda_queue(queue)->device->multiprocessors)
     warps /= 2;
-  launch(queue, {across, down(), dim3(warp_lanes, warps), run->largest_piece * sizeof(uint32_t)}, kernel);
+  launch(queue, {across, down(), dim3(warp_lanes, warps), run->largest_piece * sizeof(uint32_t)},
+         kernel);
 }

@@ -7,9 +7,7 @@
 
 namespace {
 
-template <int Words> struct alignas(4 * Words) Packet {
-  uint32_t word[Words];
-};
+template <int Words> struct alignas(4 * Words) Packet { uint32_t word[Words]; };
 
 using WidePacket = Packet<4>;
 constexpr int word_pixels = 32 / DEPTH;
@@ -31,7 +29,9 @@ struct ByteOrder {
   __device__ pixel reorder_pixel(pixel value) const { return (pixel)reorder(value); }
 };
 
-inline ByteOrder order_of(const GrayPlane &plane) { return {plane.swapped ? 0x1111U : 0U}; }
+inline ByteOrder order_of(const GrayPlane &plane) {
+  return {plane.swapped ? 0x1111U : 0U};
+}
 
 /* A word whose first `count` pixels have every bit set. */
 __device__ inline uint32_t first_pixels(int count) {
@@ -59,7 +59,11 @@ __device__ inline void separate(const uint32_t *pairs, ByteOrder order, uint32_t
   b = order.permute(first, second, 0x7632);
 }
 
-__device__ inline uint32_t lower(uint32_t a, uint32_t b) { return __vminu2(a, b); }
-__device__ inline uint32_t higher(uint32_t a, uint32_t b) { return __vmaxu2(a, b); }
+__device__ inline uint32_t lower(uint32_t a, uint32_t b) {
+  return __vminu2(a, b);
+}
+__device__ inline uint32_t higher(uint32_t a, uint32_t b) {
+  return __vmaxu2(a, b);
+}
 
 } // namespace

@@ -59,7 +59,9 @@ template <int Words> struct PassOutput {
 
   /* On whole words of pixels. No subtraction borrows, since it takes away the lower of two. */
   __device__ uint32_t combine(uint32_t result, uint32_t with) const {
-    const uint32_t least = DEPTH == 16 ? lower(result, with) : __byte_perm(lower(result << 8, with << 8), lower(result, with), 0x7351);
+    const uint32_t least =
+        DEPTH == 16 ? lower(result, with)
+                    : __byte_perm(lower(result << 8, with << 8), lower(result, with), 0x7351);
     if (mode == GRAY_STORE_EXTREME)
       return complement ? result ^ with ^ least : least;
     return (mode == GRAY_STORE_RESULT_MINUS_OTHER ? result : with) - least;

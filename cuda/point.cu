@@ -42,12 +42,14 @@ struct ClearOutside {
   __device__ void operator()() const {
     const int x = thread_x(), y = thread_y(), left = x * packet_pixels;
     const bool row_kept = y >= keep.top && y < keep.bottom;
-    if (!dst.contains(x, y) || (row_kept && left >= keep.left && left + packet_pixels <= keep.right))
+    if (!dst.contains(x, y) ||
+        (row_kept && left >= keep.left && left + packet_pixels <= keep.right))
       return;
     WidePacket packet = row_kept ? dst(x, y) : WidePacket{};
 #pragma unroll
     for (int i = 0; i < 4; i++)
-      packet.word[i] &= first_pixels(keep.right - left - i * word_pixels) & ~first_pixels(keep.left - left - i * word_pixels);
+      packet.word[i] &= first_pixels(keep.right - left - i * word_pixels) &
+                        ~first_pixels(keep.left - left - i * word_pixels);
     dst(x, y) = packet;
   }
 };
@@ -86,7 +88,8 @@ void GRAY_VARIANT(threshold)(GrayQueue *queue, const GrayPlane *src, const GrayP
   map(queue, *src, *dst, Threshold{(pixel)level, (pixel)on});
 }
 
-void GRAY_VARIANT(shift)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst, int white, int bits) {
+void GRAY_VARIANT(shift)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst, int white,
+                         int bits) {
   map(queue, *src, *dst, Shift{(pixel)white, bits});
 }
 

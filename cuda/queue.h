@@ -19,8 +19,10 @@ typedef struct {
   GrayFrame *staging[GRAY_STAGING_FRAMES];
   GrayPlane staging_layout;
 
-  bool reads_host;     /* the source plane is pinned host memory */
-  GrayPlane mirror;    /* if it has data, pinned host memory that gets the output too */
+  bool reads_host;  /* the source plane is pinned host memory */
+  GrayPlane mirror; /* if it has data, pinned host memory that gets the output too */
 } GrayCudaQueue;
 
-static inline GrayCudaQueue *gray_cuda_queue(GrayQueue *queue) { return (GrayCudaQueue *)queue; }
+static inline GrayCudaQueue *gray_cuda_queue(GrayQueue *queue) {
+  return (GrayCudaQueue *)queue;
+}

@@ -13,7 +13,8 @@ template <typename T, typename Combine> __device__ T across_warp(T value, Combin
 }
 
 /* Every thread gets the result. The block is whole warps, and `room` holds a value for each. */
-template <typename T, typename Combine> __device__ T across_block(T value, T identity, T *room, Combine combine) {
+template <typename T, typename Combine>
+__device__ T across_block(T value, T identity, T *room, Combine combine) {
   const int thread = (int)(threadIdx.y * blockDim.x + threadIdx.x);
   const int lane = thread % warp_lanes, warps = (int)(blockDim.x * blockDim.y) / warp_lanes;
   value = across_warp(value, combine);
@@ -35,7 +36,8 @@ struct Least {
 inline void clear(GrayQueue *queue, void *memory, size_t bytes) {
   queue->launches = 0;
   if (!queue->error.kind)
-    gray_cuda_check(cudaMemsetAsync(memory, 0, bytes, gray_cuda_queue(queue)->compute), "clear a total", &queue->error);
+    gray_cuda_check(cudaMemsetAsync(memory, 0, bytes, gray_cuda_queue(queue)->compute),
+                    "clear a total", &queue->error);
 }
 
 } // namespace

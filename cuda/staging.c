@@ -11,6 +11,7 @@
 
 enum {
   MOST_CHUNKS = 256,
+  MOST_STRIPS = 8,
   CHUNK_BYTES = 64 * 1024,
   STRIP_BYTES = 512 * 1024, /* each strip costs a launch, so it is not sent for less */
   MOST_THREADS = 8,         /* these outrun the link */
@@ -76,7 +77,8 @@ static void copy_chunk(void *context, int chunk, int thread) {
   const int height = staging->input->height;
   const int top = chunk * staging->chunk_rows;
   for (int y = top; y < MIN(top + staging->chunk_rows, height); y++)
-    stream_row(gray_row(staging->pinned, y), gray_row(staging->input, y), gray_row_bytes(staging->input));
+    stream_row(gray_row(staging->pinned, y), gray_row(staging->input, y),
+               gray_row_bytes(staging->input));
 #ifdef __SSE2__
   _mm_sfence();
 #endif
@@ -98,10 +100,11 @@ void gray_stage(GrayCudaQueue *queue, const GrayPlane *input, const GrayPlane *p
       .pinned = pinned,
       .ready = ready,
       .context = context,
-      .chunk_rows = MAX(gray_div_up(CHUNK_BYTES, row_bytes), gray_div_up(input->height, MOST_CHUNKS)),
-      .strip_rows = MAX(gray_div_up(STRIP_BYTES, row_bytes), input->height / 16),
+      .chunk_rows =
+          MAX(gray_div_up(CHUNK_BYTES, row_bytes), gray_div_up(input->height, MOST_CHUNKS)),
+      .strip_rows = MAX(gray_div_up(STRIP_BYTES, row_bytes), input->height / MOST_STRIPS),
   };
-  int threads = gray_queue_threads(&queue->base, gray_plane_bytes(input) * 2);
+  int threads = gray_queue_threads(&queue->base, 2 * gray_plane_bytes(input));
   gray_workers_run(queue->base.workers, queue->base.threads ? threads : MIN(threads, MOST_THREADS),
                    gray_div_up(input->height, staging.chunk_rows), copy_chunk, &staging);
   send_rows(&staging, input->height);

@@ -24,7 +24,8 @@ struct Sum {
     for (const WidePacket &packet : packets)
 #pragma unroll
       for (int i = 0; i < 4; i++) {
-        const uint32_t word = order.reorder(packet.word[i]) & first_pixels(width - (4 * x + i) * word_pixels);
+        const uint32_t word =
+            order.reorder(packet.word[i]) & first_pixels(width - (4 * x + i) * word_pixels);
 #pragma unroll
         for (int shift = 0; shift < 32; shift += DEPTH) {
           const uint32_t value = (pixel)(word >> shift);
@@ -33,7 +34,8 @@ struct Sum {
         }
       }
     unsigned long long *room = shared_memory<unsigned long long>();
-    const GraySums block = {across_block<unsigned long long>(sum, 0, room, Add()), across_block(squares, 0ULL, room, Add())};
+    const GraySums block = {across_block<unsigned long long>(sum, 0, room, Add()),
+                            across_block(squares, 0ULL, room, Add())};
     if (threadIdx.x + threadIdx.y == 0) {
       atomicAdd(&sums->sum, block.sum);
       atomicAdd(&sums->squares, block.squares);

@@ -3,13 +3,15 @@
 #include "cuda/reduce.cuh"
 #include "ops/ends.h"
 
-static inline __device__ int gray_find_contact(const GraySurfaceLine *line, int from, int first, int end) {
+static inline __device__ int gray_find_contact(const GraySurfaceLine *line, int from, int first,
+                                               int end) {
   unsigned long long best = ~0ULL; /* the score, in bits that sort as it does, then the position */
   for (int to = first + (int)threadIdx.x; to < end; to += (int)blockDim.x) {
     const float score = gray_contact_score(line, from, to) + 0.0F; /* no minus zero */
     uint32_t bits;
     memcpy(&bits, &score, sizeof bits);
-    best = Least()(best, (unsigned long long)(bits >> 31 ? ~bits : bits | 1U << 31) << 32 | (uint32_t)to);
+    best = Least()(best,
+                   (unsigned long long)(bits >> 31 ? ~bits : bits | 1U << 31) << 32 | (uint32_t)to);
   }
   return (int)(uint32_t)across_block(best, ~0ULL, shared_memory<unsigned long long>(), Least());
 }
@@ -31,10 +33,16 @@ template <int Factor> struct Shrink {
     int values[6] = {src.clamped(x - 1, y), 0, 0, 0, 0, src.clamped(x + 4, y)};
 #pragma unroll
     for (int i = 0; i < 4; i++)
-      values[i + 1] = x + i < width ? (pixel)(src.order.reorder(packet.word[i / word_pixels]) >> i % word_pixels * DEPTH) : values[5];
+      values[i + 1] =
+          x + i < width
+              ? (pixel)(src.order.reorder(packet.word[i / word_pixels]) >> i % word_pixels * DEPTH)
+              : values[5];
 #pragma unroll
     for (int i = 0; i < 4; i++) { /* a sum of three pixels is exact as a float */
-      const float level = shrink.smooth ? gray_mean_of_three((float)(values[i] + values[i + 1] + values[i + 2]), 0, 0) : (float)values[i + 1];
+      const float level =
+          shrink.smooth
+              ? gray_mean_of_three((float)(values[i] + values[i + 1] + values[i + 2]), 0, 0)
+              : (float)values[i + 1];
       levels[i] = shrink.negate ? -level : level;
     }
   }
@@ -59,18 +67,27 @@ template <int Factor> struct Shrink {
 #pragma unroll
         for (int i = 0; i < 4; i++)
           if (src.view.contains(4 * quad + i, top + row))
-            blocks.at[i / Factor] = fminf(blocks.at[i / Factor], shrink.smooth ? gray_mean_of_three(levels[row][i], levels[row + 1][i], levels[row + 2][i]) : levels[row + 1][i]);
+            blocks.at[i / Factor] =
+                fminf(blocks.at[i / Factor],
+                      shrink.smooth ? gray_mean_of_three(levels[row][i], levels[row + 1][i],
+                                                         levels[row + 2][i])
+                                    : levels[row + 1][i]);
       if (Factor == 8)
         blocks.at[0] = fminf(blocks.at[0], __shfl_xor_sync(whole_warp, blocks.at[0], 1));
       if (src.view.contains(4 * quad, top + first) && (Factor < 8 || quad % 2 == 0))
-        surface.as<decltype(blocks)>()(Factor < 8 ? quad : quad / 2, (top + first) / Factor) = blocks;
+        surface.as<decltype(blocks)>()(Factor < 8 ? quad : quad / 2, (top + first) / Factor) =
+            blocks;
     }
   }
 };
 
-template <int Factor> void shrink_by(GrayQueue *queue, const GrayPlane &src, const GrayPlane &surface, GrayShrink shrink) {
+template <int Factor>
+void shrink_by(GrayQueue *queue, const GrayPlane &src, const GrayPlane &surface,
+               GrayShrink shrink) {
   using Kernel = Shrink<Factor>;
-  launch(queue, covering(gray_max(gray_div_up(src.width, 4), 2), gray_div_up(src.height, Kernel::rows), Kernel::threads),
+  launch(queue,
+         covering(gray_max(gray_div_up(src.width, 4), 2), gray_div_up(src.height, Kernel::rows),
+                  Kernel::threads),
          Kernel{Pixels(src), view_of<float>(surface), shrink});
 }
 
@@ -101,7 +118,9 @@ struct Roll {
         continue;
       const auto sample = [&](int j) {
         const int y = top + offset + j;
-        return src.contains(0, y) ? fminf(src(has_left ? left : right, y), src(has_right ? right : left, y)) : INFINITY;
+        return src.contains(0, y)
+                   ? fminf(src(has_left ? left : right, y), src(has_right ? right : left, y))
+                   : INFINITY;
       };
       float window[rows + 3];
 #pragma unroll
@@ -126,15 +145,15 @@ struct Roll {
 };
 
 struct Ends {
-  static constexpr int threads = 1024;
+  static constexpr int threads = 512;
   static constexpr int cached_samples = 8192;
   GrayPlane surface;
-  GrayLines lines;
+  GrayLineSets sets; /* of equally many lines */
   float curvature;
   GrayEnds *ends;
 
   __device__ void operator()() const {
-    GraySurfaceLine line = gray_surface_line(&surface, &lines, block_x(), curvature);
+    GraySurfaceLine line = gray_surface_line(&surface, &sets.at[block_y()], block_x(), curvature);
     if (line.length <= cached_samples) {
       float *cache = (float *)(shared_memory<unsigned long long>() + warp_lanes);
       for (int i = (int)threadIdx.x; i < line.length; i += threads)
@@ -145,7 +164,7 @@ struct Ends {
     }
     const GrayEnds found = gray_find_ends(&line);
     if (threadIdx.x == 0)
-      ends[block_x()] = found;
+      ends[block_y() * sets.at[0].count + block_x()] = found;
   }
 };
 
@@ -166,17 +185,22 @@ struct Finish {
   GrayView<const float> surface;
   GrayFinish finish;
 
-  __device__ float begin() const { return gray_finish_shift(&finish, src.view.width, src.view.height); }
+  __device__ float begin() const {
+    return gray_finish_shift(&finish, src.view.width, src.view.height);
+  }
 
   __device__ float enlarged(int x, int y) const {
     const GrayBlend across = gray_blend_at(x, finish.shrink.factor, surface.width);
     const GrayBlend down = gray_blend_at(y, finish.shrink.factor, surface.height);
-    const auto row = [&](int index) { return gray_blend(surface(across.first, index), surface(across.second, index), across.weight); };
+    const auto row = [&](int index) {
+      return gray_blend(surface(across.first, index), surface(across.second, index), across.weight);
+    };
     return gray_blend(row(down.first), row(down.second), down.weight);
   }
 
   __device__ pixel operator()(float shift, int x, int y) const {
-    return (pixel)gray_finish_pixel(&finish, shift, src(x, y), finish.shrink.factor == 1 ? surface(x, y) : enlarged(x, y));
+    return (pixel)gray_finish_pixel(&finish, shift, src(x, y),
+                                    finish.shrink.factor == 1 ? surface(x, y) : enlarged(x, y));
   }
 };
 
@@ -184,7 +208,9 @@ struct Removal {
   Pixels src, background;
   GrayRemoval removal;
 
-  __device__ double begin() const { return gray_removal_target(&removal, src.view.width, src.view.height); }
+  __device__ double begin() const {
+    return gray_removal_target(&removal, src.view.width, src.view.height);
+  }
 
   __device__ pixel operator()(double target, int x, int y) const {
     return (pixel)gray_remove(&removal, target, src(x, y), background(x, y));
@@ -193,28 +219,41 @@ struct Removal {
 
 } // namespace
 
-void GRAY_VARIANT(surface_shrink)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *surface, GrayShrink shrink) {
-  const auto run = shrink.factor == 1 ? shrink_by<1> : shrink.factor == 2 ? shrink_by<2> : shrink.factor == 4 ? shrink_by<4> : shrink_by<8>;
+void GRAY_VARIANT(surface_shrink)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *surface,
+                                  GrayShrink shrink) {
+  const auto run = shrink.factor == 1   ? shrink_by<1>
+                   : shrink.factor == 2 ? shrink_by<2>
+                   : shrink.factor == 4 ? shrink_by<4>
+                                        : shrink_by<8>;
   run(queue, *src, *surface, shrink);
 }
 
-void GRAY_VARIANT(surface_roll)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst, GrayBall ball, int offset) {
+void GRAY_VARIANT(surface_roll)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst,
+                                GrayBall ball, int offset) {
   launch(queue, covering(dst->width, gray_div_up(dst->height, Roll::rows), Roll::threads),
          Roll{view_of<const float>(*src), view_of<float>(*dst), ball, offset});
 }
 
-void GRAY_VARIANT(surface_ends)(GrayQueue *queue, const GrayPlane *surface, GrayLines lines, float curvature, GrayEnds *ends) {
-  launch(queue, {lines.count, 1, dim3(Ends::threads), warp_lanes * sizeof(unsigned long long) + Ends::cached_samples * sizeof(float)}, Ends{*surface, lines, curvature, ends});
+void GRAY_VARIANT(surface_ends)(GrayQueue *queue, const GrayPlane *surface, GrayLineSets sets,
+                                float curvature, GrayEnds *ends) {
+  launch(queue,
+         {sets.at[0].count, sets.count, dim3(Ends::threads),
+          warp_lanes * sizeof(unsigned long long) + Ends::cached_samples * sizeof(float)},
+         Ends{*surface, sets, curvature, ends});
 }
 
-void GRAY_VARIANT(surface_corners)(GrayQueue *queue, const GrayPlane *surface, const GrayEnds *ends) {
+void GRAY_VARIANT(surface_corners)(GrayQueue *queue, const GrayPlane *surface,
+                                   const GrayEnds *ends) {
   launch(queue, {1, 1, dim3(Corners::threads)}, Corners{view_of<float>(*surface), ends});
 }
 
-void GRAY_VARIANT(surface_finish)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *surface, const GrayPlane *dst, GrayFinish finish) {
+void GRAY_VARIANT(surface_finish)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *surface,
+                                  const GrayPlane *dst, GrayFinish finish) {
   generate(queue, *dst, Finish{Pixels(*src), view_of<const float>(*surface), finish});
 }
 
-void GRAY_VARIANT(remove_background)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *background, const GrayPlane *dst, GrayRemoval removal) {
+void GRAY_VARIANT(remove_background)(GrayQueue *queue, const GrayPlane *src,
+                                     const GrayPlane *background, const GrayPlane *dst,
+                                     GrayRemoval removal) {
   generate(queue, *dst, Removal{Pixels(*src), Pixels(*background), removal});
 }

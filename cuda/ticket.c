@@ -67,17 +67,22 @@ GrayTicket *gray_ticket_new(const GrayCudaDevice *device, cudaStream_t stream, b
   return ticket;
 }
 
-bool gray_ticket_wait_on_host(GrayTicket *ticket, GrayError *error) {
-  if (!ticket || ticket->done)
-    return true;
-  const gint64 patience = g_get_monotonic_time() + POLL_MICROSECONDS;
-  cudaError_t status = cudaErrorNotReady;
-  while (status == cudaErrorNotReady)
-    status = g_get_monotonic_time() < patience ? cudaEventQuery(ticket->event)
-                                               : cudaEventSynchronize(ticket->event);
+static bool settle(GrayTicket *ticket, cudaError_t status, GrayError *error) {
   if (status == cudaSuccess)
     ticket->done = true;
-  return gray_cuda_check(status, "finish a frame", error);
+  return status != cudaErrorNotReady && gray_cuda_check(status, "finish a frame", error);
+}
+
+bool gray_ticket_is_done(GrayTicket *ticket, GrayError *error) {
+  return !ticket || ticket->done || settle(ticket, cudaEventQuery(ticket->event), error);
+}
+
+bool gray_ticket_wait_on_host(GrayTicket *ticket, GrayError *error) {
+  const gint64 patience = g_get_monotonic_time() + POLL_MICROSECONDS;
+  while (!gray_ticket_is_done(ticket, error))
+    if (error->kind || g_get_monotonic_time() > patience)
+      return settle(ticket, cudaEventSynchronize(ticket->event), error) && !error->kind;
+  return true;
 }
 
 bool gray_ticket_wait_in_stream(GrayTicket *ticket, cudaStream_t stream, GrayError *error) {
@@ -90,5 +95,5 @@ bool gray_ticket_covers(const GrayTicket *later, GrayTicket *earlier) {
   if (earlier->stream)
     return earlier->done || earlier->stream == later->stream;
   /* On an error the ticket is kept, and whoever waits for it reports the cause. */
-  return earlier->done || cudaEventQuery(earlier->event) == cudaSuccess;
+  return gray_ticket_is_done(earlier, &(GrayError){0});
 }

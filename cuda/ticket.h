@@ -15,6 +15,7 @@ GrayTicket *gray_ticket_new(const GrayCudaDevice *device, cudaStream_t stream, b
 void gray_ticket_assign(GrayTicket **slot, GrayTicket *ticket);
 
 /* A NULL ticket counts as done. */
+bool gray_ticket_is_done(GrayTicket *ticket, GrayError *error);
 bool gray_ticket_wait_on_host(GrayTicket *ticket, GrayError *error);
 bool gray_ticket_wait_in_stream(GrayTicket *ticket, cudaStream_t stream, GrayError *error);
 

@@ -41,7 +41,8 @@ typedef struct {
   bool (*end_use)(GrayFrame *frame, void *stream, bool write, GrayError *error);
   /* Copies rows from `top` on to or from device memory of any context, and waits for that. The
    * caller must be the frame's only user. */
-  bool (*exchange)(GrayFrame *frame, int top, const GrayPlane *foreign, bool write, GrayError *error);
+  bool (*exchange)(GrayFrame *frame, int top, const GrayPlane *foreign, bool write,
+                   GrayError *error);
 } GrayFrames;
 
 /* These report failure in the queue's `error`. */

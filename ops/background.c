@@ -12,7 +12,7 @@ static void prepare_ball(GrayBackground *self) {
   const int half = (int)floor(radius - trim + 0.5);
   const int side = 2 * half + 1;
   const int pitch = (int)gray_round_up((size_t)side, 4);
-  float *heights = g_new(float, (size_t)side * pitch);
+  float *heights = g_new(float, (size_t)side *pitch);
   for (int y = 0; y < side; y++)
     for (int x = 0; x < pitch; x++) {
       const double square = radius * radius - (x - half) * (x - half) - (y - half) * (y - half);
@@ -44,7 +44,8 @@ static GrayCurve curve_of(float curvature) {
   return (GrayCurve){curvature, {(uint32_t)rise[1], (uint32_t)run[1]}};
 }
 
-void gray_background_prepare(GrayBackground *self, const GrayPlane *layout, const GrayQueue *queue) {
+void gray_background_prepare(GrayBackground *self, const GrayPlane *layout,
+                             const GrayQueue *queue) {
   self->factor = 1;
   if (self->method == GRAY_BACKGROUND_BALL) {
     prepare_ball(self);
@@ -89,18 +90,28 @@ static void correct_corners(Estimate *e) {
   const int right = e->surface.width - 1;
   const int bottom = e->surface.height - 1;
   const int diagonal = MIN(right, bottom) + 1;
-  const GrayLines sets[] = {
-      {0, 0, 1, 0, 0, bottom, 2, right + 1},     {0, 0, 0, 1, right, 0, 2, bottom + 1},
-      {0, 0, 1, 1, 0, 0, 1, diagonal},           {right, 0, -1, 1, 0, 0, 1, diagonal},
-      {0, bottom, 1, -1, 0, 0, 1, diagonal},     {right, bottom, -1, -1, 0, 0, 1, diagonal},
-  };
+  const GrayLines top_and_bottom = {0, 0, 1, 0, 0, bottom, 2, right + 1};
+  const GrayLines left_and_right = {0, 0, 0, 1, right, 0, 2, bottom + 1};
+  const GrayLines inward[4] = {{0, 0, 1, 1, 0, 0, 1, diagonal},
+                               {right, 0, -1, 1, 0, 0, 1, diagonal},
+                               {0, bottom, 1, -1, 0, 0, 1, diagonal},
+                               {right, bottom, -1, -1, 0, 0, 1, diagonal}};
+  const bool square = right == bottom; /* the second and third diagonals are then one line */
+  const GrayLineSets rounds[] = {{2, {top_and_bottom, left_and_right}},
+                                 {1, {inward[0]}},
+                                 {2 - square, {inward[1], inward[2]}},
+                                 {square, {inward[2]}},
+                                 {1, {inward[3]}}};
   GrayEnds *ends = gray_scratch(e->queue, GRAY_CORNER_LINES * sizeof(GrayEnds));
   if (!ends)
     return;
-  for (int set = 0, line = 0; line < GRAY_CORNER_LINES; line += sets[set++].count) {
-    const GrayCurve curve = set < 2 ? e->background->straight : e->background->diagonal;
-    e->run->surface_ends(e->queue, &e->surface, sets[set], curve.curvature, ends + line);
-    e->run->surface_open(e->queue, &e->surface, sets[set], curve);
+  for (int round = 0, line = 0; line < GRAY_CORNER_LINES; round++) {
+    const GrayCurve curve = round == 0 ? e->background->straight : e->background->diagonal;
+    if (rounds[round].count == 0)
+      continue;
+    e->run->surface_ends(e->queue, &e->surface, rounds[round], curve.curvature, ends + line);
+    e->run->surface_open(e->queue, &e->surface, rounds[round], curve);
+    line += rounds[round].count * rounds[round].at[0].count;
   }
   e->run->surface_corners(e->queue, &e->surface, ends);
 }
@@ -120,11 +131,12 @@ static void slide_paraboloid(Estimate *e, const GrayPlane *spare) {
   if (self->correct_corners && MIN(e->surface.width, e->surface.height) > 1)
     correct_corners(e);
   const GrayLines rows = gray_all_rows(&e->surface);
-  e->run->surface_open(e->queue, &e->surface, rows, self->straight);
-  e->run->surface_open(e->queue, &e->surface, gray_all_descending(&e->surface, 0), self->straight);
-  e->run->surface_open(e->queue, &e->surface, rows, self->straight);
-  for (int pass = 0; pass < 3; pass++)
-    e->run->surface_open(e->queue, &e->surface, gray_all_descending(&e->surface, pass % 2 ? -1 : 1), self->diagonal);
+  const GrayLines falling = gray_all_descending(&e->surface, 1);
+  const GrayLines passes[] = {rows,    gray_all_descending(&e->surface, 0),  rows,
+                              falling, gray_all_descending(&e->surface, -1), falling};
+  for (int pass = 0; pass < 6; pass++)
+    e->run->surface_open(e->queue, &e->surface, (GrayLineSets){1, {passes[pass]}},
+                         pass < 3 ? self->straight : self->diagonal);
 }
 
 /* Writes the background of the ball or the paraboloid, or the picture less that. The disk's

@@ -3,7 +3,11 @@
 
 #include "ops/morph.h"
 
-typedef enum { GRAY_BACKGROUND_BALL, GRAY_BACKGROUND_PARABOLOID, GRAY_BACKGROUND_DISK } GrayBackgroundMethod;
+typedef enum {
+  GRAY_BACKGROUND_BALL,
+  GRAY_BACKGROUND_PARABOLOID,
+  GRAY_BACKGROUND_DISK
+} GrayBackgroundMethod;
 
 typedef struct {
   GrayBackgroundMethod method;
@@ -21,7 +25,8 @@ typedef struct {
   GrayMorph disk;
 } GrayBackground;
 
-void gray_background_prepare(GrayBackground *background, const GrayPlane *layout, const GrayQueue *queue);
+void gray_background_prepare(GrayBackground *background, const GrayPlane *layout,
+                             const GrayQueue *queue);
 void gray_background_clear(GrayBackground *background);
 void gray_background_run(const GrayBackground *background, GrayQueue *queue, const GrayPlane *src,
                          const GrayPlane *dst);

@@ -4,7 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LARGEST_SIDE = 255, TAPS_OVERHEAD = 24 /* reads that a tile's load and tables cost at least */ };
+enum {
+  LARGEST_SIDE = 255,
+  TAPS_OVERHEAD = 24 /* reads that a tile's load and tables cost at least */
+};
 
 typedef struct {
   int dx, count;

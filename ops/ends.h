@@ -13,11 +13,12 @@ typedef struct {
   float curvature;
 } GraySurfaceLine;
 
-GRAY_INLINE GraySurfaceLine gray_surface_line(const GrayPlane *surface, const GrayLines *lines, int index,
-                                              float curvature) {
+GRAY_INLINE GraySurfaceLine gray_surface_line(const GrayPlane *surface, const GrayLines *lines,
+                                              int index, float curvature) {
   const float *row = (const float *)gray_row(surface, lines->y + index * lines->next_y);
   GraySurfaceLine line = {row + lines->x + (ptrdiff_t)index * lines->next_x,
-                          lines->step_y * (surface->stride / (ptrdiff_t)sizeof(float)) + lines->step_x,
+                          lines->step_y * (surface->stride / (ptrdiff_t)sizeof(float)) +
+                              lines->step_x,
                           lines->length, curvature};
   return line;
 }
@@ -29,16 +30,16 @@ GRAY_INLINE float gray_contact_score(const GraySurfaceLine *line, int from, int 
   if (to > 0 && to < line->length - 1 &&
       sample[0] + sample[0] - sample[-line->step] - sample[line->step] >= 1.999F * line->curvature)
     return INFINITY;
-  return gray_curve_slope(line->curvature, line->start[from * line->step], line->start[to * line->step],
-                          to > from ? to - from : from - to);
+  return gray_curve_slope(line->curvature, line->start[from * line->step],
+                          line->start[to * line->step], to > from ? to - from : from - to);
 }
 
 /* Each backend's own scan: the first position in first..end-1 with the lowest score. */
 GRAY_KERNEL_INLINE int gray_find_contact(const GraySurfaceLine *line, int from, int first, int end);
 
 GRAY_KERNEL_INLINE GrayEnds gray_find_ends(const GraySurfaceLine *line) {
-  /* ImageJ steps from contact to contact along the whole line, and rounding decides among those that
-   * tie. Going back a few from the end and stepping from there decides the same way. */
+  /* ImageJ steps from contact to contact along the whole line, and rounding decides among those
+   * that tie. Going back a few from the end and stepping from there decides the same way. */
   const int length = line->length;
   int next = length - 1;
   for (int back = 0; back < 3 && next > 0; back++)

@@ -1,7 +1,7 @@
 /* Parabolas along a line, by way of its lower convex hull.
  *
- * Add k·i² to the sample at position i, and a parabola of curvature k pushed up from below becomes a
- * straight line. The samples that it can touch are the vertices of the lower hull. The test for a
+ * Add k·i² to the sample at position i, and a parabola of curvature k pushed up from below becomes
+ * a straight line. The samples that it can touch are the vertices of the lower hull. The test for a
  * vertex is exact, so every way of building the hull finds the same vertices. */
 #pragma once
 
@@ -22,15 +22,23 @@ GRAY_INLINE GrayLines gray_all_rows(const GrayPlane *plane) {
 /* Lines from the top edge down: columns for `slant` 0, and diagonals for 1 or -1. */
 GRAY_INLINE GrayLines gray_all_descending(const GrayPlane *plane, int slant) {
   const int beyond = slant ? plane->height - 1 : 0;
-  GrayLines lines = {slant > 0 ? -beyond : 0, 0, slant, 1, 1, 0, plane->width + beyond, plane->height};
+  GrayLines lines = {
+      slant > 0 ? -beyond : 0, 0, slant, 1, 1, 0, plane->width + beyond, plane->height};
   return lines;
 }
+
+/* One or two sets of lines, no two of which share a sample that they change. */
+typedef struct {
+  int count;
+  GrayLines at[2];
+} GrayLineSets;
 
 typedef struct {
   int first, end;
 } GraySpan;
 
-/* The positions of a line that are inside a plane `width` wide. Lines only ever leave it sideways. */
+/* The positions of a line that are inside a plane `width` wide. Lines only ever leave it sideways.
+ */
 GRAY_INLINE GraySpan gray_line_span(const GrayLines *lines, int line, int width) {
   const int x = lines->x + line * lines->next_x;
   const int enters = lines->step_x > 0 ? -x : lines->step_x < 0 ? x - width + 1 : 0;
@@ -56,8 +64,10 @@ typedef struct {
 GRAY_INLINE bool gray_is_hidden(GrayBend bend, GrayVertex a, GrayVertex b, GrayVertex c) {
   const int before = b.at - a.at;
   const int after = c.at - b.at;
-  const int64_t bulge = (int64_t)(b.value - a.value) * after + (int64_t)(b.value - c.value) * before;
-  const uint64_t spread = (uint64_t)((uint32_t)before * (uint32_t)after) * (uint32_t)(before + after);
+  const int64_t bulge =
+      (int64_t)(b.value - a.value) * after + (int64_t)(b.value - c.value) * before;
+  const uint64_t spread =
+      (uint64_t)((uint32_t)before * (uint32_t)after) * (uint32_t)(before + after);
   return (bulge > 0) & ((uint64_t)bulge * bend.run >= spread * bend.rise);
 }
 
@@ -66,7 +76,8 @@ GRAY_INLINE bool gray_is_hidden_nearby(GrayBend bend, GrayVertex a, GrayVertex b
   const int before = b.at - a.at;
   const int after = c.at - b.at;
   const int bulge = (b.value - a.value) * after + (b.value - c.value) * before;
-  return (uint64_t)(uint32_t)gray_max(bulge, 0) * bend.run >= (uint64_t)(uint32_t)(before * after * (before + after)) * bend.rise;
+  return (uint64_t)(uint32_t)gray_max(bulge, 0) * bend.run >=
+         (uint64_t)(uint32_t)(before * after * (before + after)) * bend.rise;
 }
 
 /* The same test again for pairs at a few fixed distances, where it comes down to one limit each. */
@@ -76,18 +87,22 @@ typedef struct {
   int limits[GRAY_SIEVE_STEPS];
 } GraySieve;
 
-GRAY_INLINE int gray_sieve_distance(int step) { return 1 << step; }
+GRAY_INLINE int gray_sieve_distance(int step) {
+  return 1 << step;
+}
 
 GRAY_INLINE GraySieve gray_sieve_of(GrayBend bend) {
   GraySieve sieve;
   for (int step = 0; step < GRAY_SIEVE_STEPS; step++) {
-    const uint64_t rise = UINT64_C(2) * gray_sieve_distance(step) * gray_sieve_distance(step) * bend.rise;
+    const uint64_t rise =
+        UINT64_C(2) * gray_sieve_distance(step) * gray_sieve_distance(step) * bend.rise;
     sieve.limits[step] = (int)((rise + bend.run - 1) / bend.run);
   }
   return sieve;
 }
 
-GRAY_INLINE bool gray_sieve_hides(const GraySieve *sieve, int step, int before, int value, int after) {
+GRAY_INLINE bool gray_sieve_hides(const GraySieve *sieve, int step, int before, int value,
+                                  int after) {
   return 2 * value - before - after >= sieve->limits[step];
 }
 
@@ -99,7 +114,8 @@ typedef struct {
 } GrayParabola;
 
 GRAY_INLINE GrayParabola gray_parabola_of(int radius, bool zero_outside) {
-  GrayParabola parabola = {{1, 2 * (uint32_t)radius}, (UINT64_C(1) << 63) / (uint32_t)radius + 1, zero_outside};
+  GrayParabola parabola = {
+      {1, 2 * (uint32_t)radius}, (UINT64_C(1) << 63) / (uint32_t)radius + 1, zero_outside};
   return parabola;
 }
 
@@ -112,8 +128,10 @@ GRAY_INLINE uint32_t gray_parabola_height(const GrayParabola *parabola, int dist
 }
 
 /* By how much, times 2R, the later vertex b is worse than a at position x. */
-GRAY_INLINE int64_t gray_parabola_lead(const GrayParabola *parabola, GrayVertex a, GrayVertex b, int x) {
-  return (int64_t)(b.value - a.value) * parabola->bend.run + (int64_t)(b.at - a.at) * (a.at + b.at - 2 * x);
+GRAY_INLINE int64_t gray_parabola_lead(const GrayParabola *parabola, GrayVertex a, GrayVertex b,
+                                       int x) {
+  return (int64_t)(b.value - a.value) * parabola->bend.run +
+         (int64_t)(b.at - a.at) * (a.at + b.at - 2 * x);
 }
 
 /* Close to 1 / x; the backends need not agree on the last bits. */
@@ -127,10 +145,14 @@ GRAY_INLINE float gray_inverse(float x) {
 
 /* The first position, from 0 to `length`, at which b is as good as a. The estimate is within half
  * a pixel, and the exact test settles it. */
-GRAY_INLINE int gray_parabola_takeover(const GrayParabola *parabola, GrayVertex a, GrayVertex b, int length) {
-  const float shift = (float)parabola->bend.run * (float)(b.value - a.value) * gray_inverse((float)(b.at - a.at));
+GRAY_INLINE int gray_parabola_takeover(const GrayParabola *parabola, GrayVertex a, GrayVertex b,
+                                       int length) {
+  const float shift =
+      (float)parabola->bend.run * (float)(b.value - a.value) * gray_inverse((float)(b.at - a.at));
   const float estimate = 0.5F * (shift + (float)(a.at + b.at + 1));
-  const int x = (int)(estimate < 0 ? 0 : estimate < (float)(length - 1) ? estimate : (float)(length - 1));
+  const int x = (int)(estimate < 0                     ? 0
+                      : estimate < (float)(length - 1) ? estimate
+                                                       : (float)(length - 1));
   return x + (gray_parabola_lead(parabola, a, b, x) > 0);
 }
 
@@ -140,7 +162,8 @@ GRAY_INLINE uint32_t gray_parabola_value(const GrayParabola *parabola, GrayVerte
 }
 
 /* The same once the zeros beyond both ends of the line take part. */
-GRAY_INLINE uint32_t gray_parabola_with_zeros(const GrayParabola *parabola, uint32_t value, int x, int length) {
+GRAY_INLINE uint32_t gray_parabola_with_zeros(const GrayParabola *parabola, uint32_t value, int x,
+                                              int length) {
   const uint32_t from_outside = gray_parabola_height(parabola, gray_min(x + 1, length - x));
   return value < from_outside ? value : from_outside;
 }
@@ -153,7 +176,9 @@ typedef struct {
 
 enum { GRAY_CURVE_STEPS = 256 };
 
-GRAY_INLINE int gray_curve_steps(float level) { return (int)(level * GRAY_CURVE_STEPS); }
+GRAY_INLINE int gray_curve_steps(float level) {
+  return (int)(level * GRAY_CURVE_STEPS);
+}
 
 GRAY_INLINE float gray_curve_slope(float curvature, float from, float to, int distance) {
   return (to - from) / (float)distance + curvature * (float)distance;

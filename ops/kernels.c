@@ -2,9 +2,8 @@
 #include "ops/kernels.h"
 
 #define ENTRY(name, ...) .name = GRAY_VARIANT(name),
-const GrayKernels GRAY_VARIANT(kernels) = {
-    GRAY_KERNELS(ENTRY)
+const GrayKernels GRAY_VARIANT(kernels) = {GRAY_KERNELS(ENTRY)
 #ifdef ON_CPU
-    GRAY_CPU_KERNELS(ENTRY)
+                                               GRAY_CPU_KERNELS(ENTRY)
 #endif
 };

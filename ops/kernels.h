@@ -23,8 +23,8 @@
   X(morph_parabola, const GrayPass *pass, GrayLines lines, GrayParabola parabola)                  \
   X(surface_shrink, const GrayPlane *src, const GrayPlane *surface, GrayShrink shrink)             \
   X(surface_roll, const GrayPlane *src, const GrayPlane *dst, GrayBall ball, int offset)           \
-  X(surface_open, const GrayPlane *surface, GrayLines lines, GrayCurve curve)                      \
-  X(surface_ends, const GrayPlane *surface, GrayLines lines, float curvature, GrayEnds *ends)      \
+  X(surface_open, const GrayPlane *surface, GrayLineSets sets, GrayCurve curve)                    \
+  X(surface_ends, const GrayPlane *surface, GrayLineSets sets, float curvature, GrayEnds *ends)    \
   X(surface_corners, const GrayPlane *surface, const GrayEnds *ends)                               \
   X(surface_finish, const GrayPlane *src, const GrayPlane *surface, const GrayPlane *dst,          \
     GrayFinish finish)                                                                             \
@@ -32,7 +32,8 @@
     GrayRemoval removal)
 
 /* These are NULL on other backends. */
-#define GRAY_CPU_KERNELS(X) X(morph_columns, const GrayPass *pass, const GrayColumns *columns, bool replicate)
+#define GRAY_CPU_KERNELS(X)                                                                        \
+  X(morph_columns, const GrayPass *pass, const GrayColumns *columns, bool replicate)
 
 #define GRAY_KERNEL_FIELD(name, ...) void (*name)(GrayQueue * queue, __VA_ARGS__);
 typedef struct {

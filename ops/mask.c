@@ -1,5 +1,6 @@
-/* Masks as people type them. Rows end at a slash or a line break. Cells are either all joined, as in
- * "010", or all set apart by spaces or commas: "010 111" could be one row or two, so it is refused. */
+/* Masks as people type them. Rows end at a slash or a line break. Cells are either all joined, as
+ * in "010", or all set apart by spaces or commas: "010 111" could be one row or two, so it is
+ * refused. */
 #include "ops/shape.h"
 
 #include <glib.h>
@@ -33,7 +34,8 @@ static int read_row(const char *text, size_t length, int y, GArray *runs, GrayEr
   if (groups <= 1 || groups == width)
     return width;
   gray_fail(error, GRAY_ERROR_SETTINGS,
-            "mask is ambiguous: row %d has several groups of digits; put a slash between rows", y + 1);
+            "mask is ambiguous: row %d has several groups of digits; put a slash between rows",
+            y + 1);
   return -1;
 }
 
@@ -47,8 +49,9 @@ static bool read_rows(const char *text, GArray *runs, int *width, int *height, G
       return gray_fail(error, GRAY_ERROR_SETTINGS, "mask is too large: each side is at most %d",
                        GRAY_MAX_SHAPE);
     if (*height > 1 && cells != *width)
-      return gray_fail(error, GRAY_ERROR_SETTINGS, "mask is ragged: row %d has %d cells and row 1 has %d",
-                       *height, cells, *width);
+      return gray_fail(error, GRAY_ERROR_SETTINGS,
+                       "mask is ragged: row %d has %d cells and row 1 has %d", *height, cells,
+                       *width);
     *width = cells;
     text += length;
     if (!*text)

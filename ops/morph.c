@@ -20,7 +20,8 @@ static bool is_cross(const GrayShape *shape, GrayReach reach) {
   return shape->count == reach.up + reach.down + 1 && reach.up >= 0 && reach.down >= 0;
 }
 
-void gray_morph_use_shape(GrayMorph *morph, GrayShape shape, const GrayPlane *layout, const GrayQueue *queue) {
+void gray_morph_use_shape(GrayMorph *morph, GrayShape shape, const GrayPlane *layout,
+                          const GrayQueue *queue) {
   morph->reach = gray_shape_reach(&shape);
   if (gray_shape_is_rect(&shape)) {
     morph->method = GRAY_BY_RECT;
@@ -28,7 +29,8 @@ void gray_morph_use_shape(GrayMorph *morph, GrayShape shape, const GrayPlane *la
     morph->method = GRAY_BY_CROSS;
   } else {
     GrayShape within = gray_shape_within(&shape, layout, morph->border == GRAY_BORDER_REPLICATE);
-    const bool by_columns = gray_kernels(queue, layout)->morph_columns && gray_columns_suit(&within);
+    const bool by_columns =
+        gray_kernels(queue, layout)->morph_columns && gray_columns_suit(&within);
     morph->method = by_columns ? GRAY_BY_COLUMNS : GRAY_BY_TAPS;
     for (int dilate = 0; dilate < 2; dilate++, gray_shape_reflect(&within))
       if (by_columns)
@@ -70,7 +72,8 @@ static void by_taps(GrayQueue *queue, const GrayPass *pass, const GrayTaps *taps
   const GrayStage *stages = gray_table_for_kernels(queue, &taps->table);
   if (!stages)
     return;
-  GrayTapRun run = {stages, (const GrayTap *)(stages + taps->stage_count), 1, taps->largest_piece,
+  GrayTapRun run = {stages,    (const GrayTap *)(stages + taps->stage_count),
+                    1,         taps->largest_piece,
                     replicate, {pass->src}};
   for (int i = 0; i < taps->wide_tables; i++) {
     GrayPass table = {.src = run.sources[i], .dilate = pass->dilate};
@@ -80,7 +83,8 @@ static void by_taps(GrayQueue *queue, const GrayPass *pass, const GrayTaps *taps
     if (i == 0)
       kernels->morph_taps(queue, &table, &run);
     else
-      kernels->morph_rect(queue, &table, (GrayReach){.right = gray_wide_span(i) - gray_wide_span(i - 1)});
+      kernels->morph_rect(queue, &table,
+                          (GrayReach){.right = gray_wide_span(i) - gray_wide_span(i - 1)});
     run.sources[i + 1] = table.dst;
   }
   run.stages += taps->wide_tables > 0;
@@ -103,8 +107,10 @@ static void apply(const GrayMorph *morph, GrayQueue *queue, const GrayPass *pass
   const int mark = queue->scratch_used;
   const GrayKernels *run = gray_kernels(queue, &pass->src);
   const GrayReach once = morph->reach;
-  const GrayReach reach = pass->dilate ? (GrayReach){once.right * times, once.left * times, once.down * times, once.up * times}
-                                       : (GrayReach){once.left * times, once.right * times, once.up * times, once.down * times};
+  const GrayReach reach =
+      pass->dilate
+          ? (GrayReach){once.right * times, once.left * times, once.down * times, once.up * times}
+          : (GrayReach){once.left * times, once.right * times, once.up * times, once.down * times};
   /* Zeros never win a dilation, and they win every flat erosion that reaches them. */
   const bool zeros = morph->border == GRAY_BORDER_ZERO && !pass->dilate;
   if (morph->method == GRAY_BY_RECT)
@@ -114,12 +120,14 @@ static void apply(const GrayMorph *morph, GrayQueue *queue, const GrayPass *pass
   else if (morph->method == GRAY_BY_TAPS)
     by_taps(queue, pass, &morph->taps[pass->dilate], morph->border == GRAY_BORDER_REPLICATE);
   else if (morph->method == GRAY_BY_COLUMNS)
-    run->morph_columns(queue, pass, &morph->columns[pass->dilate], morph->border == GRAY_BORDER_REPLICATE);
+    run->morph_columns(queue, pass, &morph->columns[pass->dilate],
+                       morph->border == GRAY_BORDER_REPLICATE);
   else
     by_parabola(queue, *pass, gray_parabola_of(morph->radius, zeros));
   if (zeros && morph->method != GRAY_BY_PARABOLA)
     run->clear_outside(queue, &pass->dst,
-                       (GrayBox){reach.left, reach.up, pass->dst.width - reach.right, pass->dst.height - reach.down});
+                       (GrayBox){reach.left, reach.up, pass->dst.width - reach.right,
+                                 pass->dst.height - reach.down});
   queue->scratch_used = mark;
 }
 
@@ -141,7 +149,8 @@ static void iterate(const GrayMorph *morph, GrayQueue *queue, GrayPass pass) {
   queue->scratch_used = mark;
 }
 
-void gray_morph_run(const GrayMorph *morph, GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst) {
+void gray_morph_run(const GrayMorph *morph, GrayQueue *queue, const GrayPlane *src,
+                    const GrayPlane *dst) {
   const GrayMorphOp op = morph->op;
   const bool dilate_first = op == GRAY_DILATE || op == GRAY_CLOSE || op == GRAY_BLACKHAT;
   GrayPass first = {.src = *src, .dst = *dst, .dilate = dilate_first};

@@ -15,7 +15,13 @@ typedef enum {
 
 typedef enum { GRAY_BORDER_IGNORE, GRAY_BORDER_REPLICATE, GRAY_BORDER_ZERO } GrayBorder;
 
-typedef enum { GRAY_BY_RECT, GRAY_BY_CROSS, GRAY_BY_TAPS, GRAY_BY_COLUMNS, GRAY_BY_PARABOLA } GrayMorphMethod;
+typedef enum {
+  GRAY_BY_RECT,
+  GRAY_BY_CROSS,
+  GRAY_BY_TAPS,
+  GRAY_BY_COLUMNS,
+  GRAY_BY_PARABOLA
+} GrayMorphMethod;
 
 typedef struct {
   GrayMorphOp op;
@@ -33,7 +39,9 @@ typedef struct {
 void gray_morph_use_rect(GrayMorph *morph, int width, int height);
 void gray_morph_use_parabola(GrayMorph *morph, int radius);
 /* For frames the size of `layout`. Takes the shape. */
-void gray_morph_use_shape(GrayMorph *morph, GrayShape shape, const GrayPlane *layout, const GrayQueue *queue);
+void gray_morph_use_shape(GrayMorph *morph, GrayShape shape, const GrayPlane *layout,
+                          const GrayQueue *queue);
 void gray_morph_clear(GrayMorph *morph);
 
-void gray_morph_run(const GrayMorph *morph, GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst);
+void gray_morph_run(const GrayMorph *morph, GrayQueue *queue, const GrayPlane *src,
+                    const GrayPlane *dst);

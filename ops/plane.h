@@ -31,11 +31,21 @@ typedef struct {
   int left, top, right, bottom;
 } GrayBox;
 
-GRAY_INLINE int gray_min(int a, int b) { return a < b ? a : b; }
-GRAY_INLINE int gray_max(int a, int b) { return a > b ? a : b; }
-GRAY_INLINE int gray_clamp(int v, int low, int high) { return gray_min(gray_max(v, low), high); }
-GRAY_INLINE int gray_div_up(int a, int b) { return (a + b - 1) / b; }
-GRAY_INLINE size_t gray_round_up(size_t a, size_t b) { return (a + b - 1) / b * b; }
+GRAY_INLINE int gray_min(int a, int b) {
+  return a < b ? a : b;
+}
+GRAY_INLINE int gray_max(int a, int b) {
+  return a > b ? a : b;
+}
+GRAY_INLINE int gray_clamp(int v, int low, int high) {
+  return gray_min(gray_max(v, low), high);
+}
+GRAY_INLINE int gray_div_up(int a, int b) {
+  return (a + b - 1) / b;
+}
+GRAY_INLINE size_t gray_round_up(size_t a, size_t b) {
+  return (a + b - 1) / b * b;
+}
 
 GRAY_INLINE size_t gray_row_bytes(const GrayPlane *plane) {
   return (size_t)plane->width * (size_t)(plane->depth / 8);

@@ -4,14 +4,19 @@
 #include <math.h>
 #include <stdlib.h>
 
-static GrayShape rows(int height) { return (GrayShape){g_new(GrayRun, height), height}; }
+static GrayShape rows(int height) {
+  return (GrayShape){g_new(GrayRun, height), height};
+}
 
-static GrayRun centred(int half, int dy) { return (GrayRun){-half, dy, 2 * half + 1}; }
+static GrayRun centred(int half, int dy) {
+  return (GrayRun){-half, dy, 2 * half + 1};
+}
 
 GrayShape gray_shape_cross(int width, int height) {
   GrayShape shape = rows(height);
   for (int y = 0; y < height; y++)
-    shape.runs[y] = y == height / 2 ? (GrayRun){-(width / 2), 0, width} : centred(0, y - height / 2);
+    shape.runs[y] =
+        y == height / 2 ? (GrayRun){-(width / 2), 0, width} : centred(0, y - height / 2);
   return shape;
 }
 

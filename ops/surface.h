@@ -19,7 +19,9 @@ typedef struct {
   bool negate; /* for a light background */
 } GrayShrink;
 
-GRAY_INLINE float gray_mean_of_three(float a, float b, float c) { return (a + b + c) * 0.33333333F; }
+GRAY_INLINE float gray_mean_of_three(float a, float b, float c) {
+  return (a + b + c) * 0.33333333F;
+}
 
 /* The top of a ball: `side` rows of heights, each padded with minus infinity to `pitch`.
  * Rolling sets dst(x, y) to minus the least src(x + offset + i, y + offset + j) - height(i, j), so
@@ -41,8 +43,9 @@ enum { GRAY_CORNER_LINES = 8 };
 GRAY_INLINE float gray_corner_level(const GrayEnds *ends, int corner, float level) {
   const GrayEnds row = ends[corner / 2];
   const GrayEnds column = ends[2 + corner % 2];
-  const float estimate = ((corner % 2 ? row.last : row.first) + (corner / 2 ? column.last : column.first) +
-                          ends[4 + corner].first) / 3;
+  const float estimate = ((corner % 2 ? row.last : row.first) +
+                          (corner / 2 ? column.last : column.first) + ends[4 + corner].first) /
+                         3;
   return level > estimate ? estimate : level;
 }
 
@@ -86,7 +89,11 @@ GRAY_INLINE int gray_finish_pixel(const GrayFinish *finish, float shift, int val
   return gray_clamp((int)level, 0, finish->white);
 }
 
-typedef enum { GRAY_OUTPUT_SUBTRACT, GRAY_OUTPUT_BACKGROUND, GRAY_OUTPUT_DIVIDE } GrayBackgroundOutput;
+typedef enum {
+  GRAY_OUTPUT_SUBTRACT,
+  GRAY_OUTPUT_BACKGROUND,
+  GRAY_OUTPUT_DIVIDE
+} GrayBackgroundOutput;
 
 /* Removing a background of whole levels. */
 typedef struct {

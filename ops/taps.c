@@ -91,7 +91,8 @@ static void add_reads(Planner *planner, const GrayRun *run, GArray *reads) {
   for (int i = 0; i < gray_div_up(run->length, span); i++) {
     const int from_left = run->dx + gray_cover(run->length, span, i) + planner->reach.left;
     read.cell_x = from_left / planner->cell_width;
-    read.dx = read.source ? from_left : from_left - planner->reach.left; /* wide tables start there */
+    read.dx =
+        read.source ? from_left : from_left - planner->reach.left; /* wide tables start there */
     g_array_append_val(reads, read);
   }
 }
@@ -114,9 +115,11 @@ static void add_piece(Planner *planner, const Read *reads, int count) {
   for (const Read *read = reads; read < reads + count; read++)
     box = (GrayBox){MIN(box.left, read->dx), MIN(box.top, read->dy),
                     MAX(box.right, read->dx + read->span), MAX(box.bottom, read->dy + 1)};
-  GrayStage stage = {reads->source, box.left, box.top, box.right - box.left - 1, box.bottom - box.top - 1};
-  planner->result.largest_piece = MAX(planner->result.largest_piece,
-                                      piece_pixels(planner->tile, stage.extra_width, stage.extra_height));
+  GrayStage stage = {reads->source, box.left, box.top, box.right - box.left - 1,
+                     box.bottom - box.top - 1};
+  planner->result.largest_piece =
+      MAX(planner->result.largest_piece,
+          piece_pixels(planner->tile, stage.extra_width, stage.extra_height));
   int done = 0;
   for (int span = 1; done < count; span++) {
     if (span > 1 && !planner->grown_from[span])
@@ -125,7 +128,8 @@ static void add_piece(Planner *planner, const Read *reads, int count) {
     stage.span = span;
     stage.first_tap = (int)planner->taps->len;
     for (; done < count && reads[done].span == span; done++) {
-      const GrayTap tap = {(int16_t)(reads[done].dx - box.left), (int16_t)(reads[done].dy - box.top)};
+      const GrayTap tap = {(int16_t)(reads[done].dx - box.left),
+                           (int16_t)(reads[done].dy - box.top)};
       g_array_append_val(planner->taps, tap);
     }
     stage.tap_count = (int)planner->taps->len - stage.first_tap;
@@ -145,7 +149,8 @@ GrayTaps gray_taps_new(const GrayShape *shape, GrayTile tile) {
   g_autoptr(GArray) stages = g_array_new(FALSE, FALSE, sizeof(GrayStage));
   g_autoptr(GArray) taps = g_array_new(FALSE, FALSE, sizeof(GrayTap));
   g_autoptr(GArray) reads = g_array_new(FALSE, FALSE, sizeof(Read));
-  Planner planner = {.tile = tile, .reach = gray_shape_reach(shape), .stages = stages, .taps = taps};
+  Planner planner = {
+      .tile = tile, .reach = gray_shape_reach(shape), .stages = stages, .taps = taps};
   planner.result.largest_piece = piece_pixels(tile, 0, 0);
   choose_cells(&planner);
   choose_spans(&planner, shape);
@@ -165,7 +170,8 @@ GrayTaps gray_taps_new(const GrayShape *shape, GrayTile tile) {
   GByteArray *bytes = g_byte_array_new();
   g_byte_array_append(bytes, (guint8 *)stages->data, stages->len * sizeof(GrayStage));
   g_byte_array_append(bytes, (guint8 *)taps->data, taps->len * sizeof(GrayTap));
-  g_byte_array_append(bytes, (const guint8 *)&(GrayTap){0}, sizeof(GrayTap)); /* so it is never empty */
+  g_byte_array_append(bytes, (const guint8 *)&(GrayTap){0},
+                      sizeof(GrayTap)); /* so it is never empty */
   const size_t size = bytes->len;
   planner.result.table = gray_table_new(g_byte_array_free(bytes, FALSE), size);
   planner.result.stage_count = (int)stages->len;

@@ -2,9 +2,10 @@
  *
  * A "table of span s" holds, at each pixel, the extreme of the s pixels that start there. A run of
  * the shape is then one or two reads, or taps, of a table. A kernel works on a tile at a time. It
- * loads the area that the tile's taps cover, as a table of span 1, and grows that in place from stage
- * to stage. A shape whose area does not fit beside the tile is cut into pieces, each with its own
- * load. If even a row is too wide, its long runs read whole planes of tables made beforehand. */
+ * loads the area that the tile's taps cover, as a table of span 1, and grows that in place from
+ * stage to stage. A shape whose area does not fit beside the tile is cut into pieces, each with its
+ * own load. If even a row is too wide, its long runs read whole planes of tables made beforehand.
+ */
 #pragma once
 
 #include "ops/shape.h"
@@ -17,7 +18,9 @@ enum {
 };
 
 /* The spans of the whole-plane tables. */
-GRAY_INLINE int gray_wide_span(int table) { return table == 0 ? 32 : 64 << table; }
+GRAY_INLINE int gray_wide_span(int table) {
+  return table == 0 ? 32 : 64 << table;
+}
 
 typedef struct {
   int width, height;
@@ -29,7 +32,8 @@ typedef struct {
 } GrayTap;
 
 typedef struct {
-  /* A stage with `from_span` 0 loads a piece: the tile moved by (dx, dy) and enlarged by `extra`. */
+  /* A stage with `from_span` 0 loads a piece: the tile moved by (dx, dy) and enlarged by `extra`.
+   */
   int source; /* 0 is the pass's own, and the wide tables follow */
   int dx, dy, extra_width, extra_height;
   int from_span, span;
@@ -39,9 +43,9 @@ typedef struct {
 typedef struct {
   GrayTable table; /* the stages, then the taps */
   int stage_count;
-  int largest_piece;  /* in pixels, with the tile and its slack */
-  int wide_tables;    /* how many are read; if any are, stage 0 only serves to make the first */
-  int wide_padding;   /* how much wider than the frame they are */
+  int largest_piece; /* in pixels, with the tile and its slack */
+  int wide_tables;   /* how many are read; if any are, stage 0 only serves to make the first */
+  int wide_padding;  /* how much wider than the frame they are */
 } GrayTaps;
 
 GrayTaps gray_taps_new(const GrayShape *shape, GrayTile tile);

@@ -10,7 +10,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { LINGER_MICROSECONDS = 300 };
+enum { LINGER_MICROSECONDS = 500 };
 
 typedef struct {
   GrayWorkers *workers;
@@ -20,7 +20,7 @@ typedef struct {
 
 struct GrayWorkers {
   pthread_mutex_t lock;
-  pthread_cond_t work_arrived, work_done;
+  pthread_cond_t first_wanted, others_wanted, work_done;
   Worker threads[GRAY_MAX_THREADS];
   int thread_count; /* the caller included */
   bool closing;
@@ -60,10 +60,16 @@ static bool keep_lingering(int64_t since) {
 static bool sleep_until_offered(GrayWorkers *self, int thread) {
   pthread_mutex_lock(&self->lock);
   while (!self->closing && !is_open_to(self->offer, thread))
-    pthread_cond_wait(&self->work_arrived, &self->lock);
+    pthread_cond_wait(thread == 1 ? &self->first_wanted : &self->others_wanted, &self->lock);
   bool open = !self->closing;
   pthread_mutex_unlock(&self->lock);
   return open;
+}
+
+static void wake(GrayWorkers *self, pthread_cond_t *sleepers) {
+  pthread_mutex_lock(&self->lock);
+  pthread_mutex_unlock(&self->lock); /* no thread is now between its check and its sleep */
+  pthread_cond_broadcast(sleepers);
 }
 
 static void *worker_main(void *data) {
@@ -79,6 +85,9 @@ static void *worker_main(void *data) {
         return NULL;
     }
     busy_stream = g_get_monotonic_time() - idle_since < LINGER_MICROSECONDS;
+    if (worker->number ==
+        1) /* the caller's time is better spent on tasks than on waking the rest */
+      wake(self, &self->others_wanted);
     run_claimed_tasks(self, worker->number);
   }
 }
@@ -86,7 +95,8 @@ static void *worker_main(void *data) {
 GrayWorkers *gray_workers_new(void) {
   GrayWorkers *self = g_new0(GrayWorkers, 1);
   pthread_mutex_init(&self->lock, NULL);
-  pthread_cond_init(&self->work_arrived, NULL);
+  pthread_cond_init(&self->first_wanted, NULL);
+  pthread_cond_init(&self->others_wanted, NULL);
   pthread_cond_init(&self->work_done, NULL);
   self->thread_count = 1;
   return self;
@@ -95,12 +105,14 @@ GrayWorkers *gray_workers_new(void) {
 void gray_workers_free(GrayWorkers *self) {
   pthread_mutex_lock(&self->lock);
   self->closing = true;
-  pthread_cond_broadcast(&self->work_arrived);
+  pthread_cond_signal(&self->first_wanted);
+  pthread_cond_broadcast(&self->others_wanted);
   pthread_mutex_unlock(&self->lock);
   for (int i = 1; i < self->thread_count; i++)
     pthread_join(self->threads[i].handle, NULL);
   pthread_cond_destroy(&self->work_done);
-  pthread_cond_destroy(&self->work_arrived);
+  pthread_cond_destroy(&self->others_wanted);
+  pthread_cond_destroy(&self->first_wanted);
   pthread_mutex_destroy(&self->lock);
   g_free(self);
 }
@@ -122,11 +134,8 @@ void gray_workers_run(GrayWorkers *self, int threads, int count, GrayTask task, 
   self->task_count = count;
   self->unfinished = count;
   self->offer = (uint64_t)threads << 32 | (uint32_t)count;
-  if (threads > 1) {
-    pthread_mutex_lock(&self->lock);
-    pthread_mutex_unlock(&self->lock); /* no thread is now between its check and its sleep */
-    pthread_cond_broadcast(&self->work_arrived);
-  }
+  if (threads > 1)
+    wake(self, &self->first_wanted);
   run_claimed_tasks(self, 0);
 
   int64_t since = g_get_monotonic_time();

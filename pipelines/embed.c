@@ -19,7 +19,9 @@ static void check(gboolean succeeded, GError **error) {
 static unsigned measure(GstSample *sample, cudaStream_t stream, unsigned *count) {
   GError *error = NULL;
   GstGrayDeviceFrame frame;
-  check(gst_gray_device_frame_map(&frame, gst_sample_get_buffer(sample), GST_MAP_READ, stream, &error), &error);
+  check(gst_gray_device_frame_map(&frame, gst_sample_get_buffer(sample), GST_MAP_READ, stream,
+                                  &error),
+        &error);
   *count = 0;
   check(count_bright_pixels(&frame, count, stream) == cudaSuccess, &error);
   check(gst_gray_device_frame_unmap(&frame, &error), &error);
@@ -30,9 +32,12 @@ static unsigned measure(GstSample *sample, cudaStream_t stream, unsigned *count)
 int main(int argc, char **argv) {
   GError *error = NULL;
   gst_init(&argc, &argv);
-  g_autoptr(GstElement) pipeline = gst_parse_launch(
-      "videotestsrc num-buffers=40 pattern=gradient ! video/x-raw,format=GRAY8,width=640,height=480 "
-      "! grayfilter name=filter backend=cuda threshold=40 ! appsink name=sink max-buffers=1 sync=false", &error);
+  g_autoptr(GstElement) pipeline =
+      gst_parse_launch("videotestsrc num-buffers=40 pattern=gradient ! "
+                       "video/x-raw,format=GRAY8,width=640,height=480 "
+                       "! grayfilter name=filter backend=cuda threshold=40 ! appsink name=sink "
+                       "max-buffers=1 sync=false",
+                       &error);
   check(!error, &error);
   g_autoptr(GstElement) filter = gst_bin_get_by_name(GST_BIN(pipeline), "filter");
   g_autoptr(GstElement) sink = gst_bin_get_by_name(GST_BIN(pipeline), "sink");
@@ -42,9 +47,12 @@ int main(int argc, char **argv) {
   cudaStream_t stream = NULL;
   unsigned *count = NULL;
   if (gst_element_set_state(pipeline, GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE) {
-    check(cudaStreamCreate(&stream) == cudaSuccess && cudaMallocHost((void **)&count, sizeof *count) == cudaSuccess, &error);
+    check(cudaStreamCreate(&stream) == cudaSuccess &&
+              cudaMallocHost((void **)&count, sizeof *count) == cudaSuccess,
+          &error);
     for (int frame = 0;; frame++) {
-      g_autoptr(GstSample) sample = gst_app_sink_try_pull_sample(GST_APP_SINK(sink), 10 * GST_SECOND);
+      g_autoptr(GstSample) sample =
+          gst_app_sink_try_pull_sample(GST_APP_SINK(sink), 10 * GST_SECOND);
       if (!sample)
         break;
       g_print("frame %d: %u bright pixels\n", frame, measure(sample, stream, count));

@@ -13,8 +13,10 @@ static __global__ void count_row(GrayView<const unsigned char> image, unsigned *
     atomicAdd(count, bright);
 }
 
-cudaError_t count_bright_pixels(const GstGrayDeviceFrame *frame, unsigned *count, cudaStream_t stream) {
-  const GrayView<const unsigned char> image = {(const unsigned char *)frame->data, frame->pitch, frame->width, frame->height};
+cudaError_t count_bright_pixels(const GstGrayDeviceFrame *frame, unsigned *count,
+                                cudaStream_t stream) {
+  const GrayView<const unsigned char> image = {(const unsigned char *)frame->data, frame->pitch,
+                                               frame->width, frame->height};
   count_row<<<frame->height, 256, 0, stream>>>(image, count);
   return cudaGetLastError();
 }

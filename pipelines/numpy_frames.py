@@ -25,9 +25,13 @@ def main() -> None:
         source.emit("push-buffer", Gst.Buffer.new_wrapped(frame.tobytes()))
         sample = sink.emit("try-pull-sample", 10 * Gst.SECOND)
         if not sample:
-            raise SystemExit(pipeline.get_bus().pop_filtered(Gst.MessageType.ERROR).parse_error()[0])
+            raise SystemExit(
+                pipeline.get_bus().pop_filtered(Gst.MessageType.ERROR).parse_error()[0]
+            )
         buffer = sample.get_buffer()
-        return np.frombuffer(buffer.extract_dup(0, buffer.get_size()), np.uint16).reshape(HEIGHT, WIDTH)
+        return np.frombuffer(buffer.extract_dup(0, buffer.get_size()), np.uint16).reshape(
+            HEIGHT, WIDTH
+        )
 
     frame = np.full((HEIGHT, WIDTH), 20000, np.uint16)
     frame[100:109, 200:209] += 500

@@ -15,7 +15,9 @@ static double noise(GRand *random, double sigma) {
   return sigma * sqrt(-2 * log(1 - g_rand_double(random))) * cos(2 * G_PI * g_rand_double(random));
 }
 
-static double bump(double dx, double dy, double sigma) { return exp(-(dx * dx + dy * dy) / (2 * sigma * sigma)); }
+static double bump(double dx, double dy, double sigma) {
+  return exp(-(dx * dx + dy * dy) / (2 * sigma * sigma));
+}
 
 /* 64 faint spots, on a background that varies six times as much as they stand out. */
 static double spots(int x, int y, GRand *random) {
@@ -29,7 +31,8 @@ static double cells(int x, int y, GRand *random) {
   const int cell = y / 48 * 16 + x / 48;
   const double distance = hypot(x % 48 - (16 + cell * 7 % 17), y % 48 - (16 + cell * 11 % 19));
   const double body = cell * 5 % 7 < 2 ? 0 : 1 / (1 + exp(distance - (4 + cell * 3 % 8)));
-  return 4000 + 36000 * bump(x - 520, y - 120, 230) + (12000 + cell % 5 * 2000) * body + noise(random, 350);
+  return 4000 + 36000 * bump(x - 520, y - 120, 230) + (12000 + cell % 5 * 2000) * body +
+         noise(random, 350);
 }
 
 static const Scene scenes[] = {
@@ -42,13 +45,16 @@ static int draw(const Scene *scene, const char *file) {
   g_autofree void *pixels = g_malloc(count * scene->depth / 8);
   g_autoptr(GRand) random = g_rand_new_with_seed(1);
   for (gsize i = 0; i < count; i++) {
-    const double level = rint(scene->level((int)(i % scene->width), (int)(i / scene->width), random));
+    const double level =
+        rint(scene->level((int)(i % scene->width), (int)(i / scene->width), random));
     if (scene->depth == 8)
       ((guint8 *)pixels)[i] = (guint8)CLAMP(level, 0, 255);
     else
       ((guint16 *)pixels)[i] = (guint16)CLAMP(level, 0, 65535);
   }
-  png_image image = {.version = PNG_IMAGE_VERSION, .width = scene->width, .height = scene->height,
+  png_image image = {.version = PNG_IMAGE_VERSION,
+                     .width = scene->width,
+                     .height = scene->height,
                      .format = scene->depth == 8 ? PNG_FORMAT_GRAY : PNG_FORMAT_LINEAR_Y};
   if (png_image_write_to_file(&image, file, 0, pixels, 0, NULL))
     return 0;

@@ -9,7 +9,8 @@ static bool configure(GstBufferPool *pool, GstCaps *caps, guint size, guint leas
                       bool with_meta) {
   GstStructure *config = gst_buffer_pool_get_config(pool);
   gst_buffer_pool_config_set_params(config, caps, size, least, most);
-  gst_buffer_pool_config_set_allocator(config, NULL, &(GstAllocationParams){.align = CACHE_LINE_MASK});
+  gst_buffer_pool_config_set_allocator(config, NULL,
+                                       &(GstAllocationParams){.align = CACHE_LINE_MASK});
   if (with_meta)
     gst_buffer_pool_config_add_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META);
   return gst_buffer_pool_set_config(pool, config);
@@ -68,7 +69,8 @@ bool gray_allocation_decide(GstQuery *query, const GrayHome *home) {
 
   /* The CPU writes straight into downstream's memory if it can; kernels need our own. */
   const bool with_meta = gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
-  if (home->frames || !pool || !configure(pool, caps, MAX(size, their_size), least, most, with_meta)) {
+  if (home->frames || !pool ||
+      !configure(pool, caps, MAX(size, their_size), least, most, with_meta)) {
     gst_clear_object(&pool);
     pool = home->frames ? gst_gray_pool_new(home) : gst_buffer_pool_new();
     most = 0;

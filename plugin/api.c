@@ -10,22 +10,33 @@ static gboolean report(const GrayError *cause, GError **error) {
   return !cause->kind;
 }
 
-static gboolean map(GstGrayDeviceFrame *result, GstBuffer *buffer, GstMapFlags flags, gpointer stream, GError **error) {
+static gboolean map(GstGrayDeviceFrame *result, GstBuffer *buffer, GstMapFlags flags,
+                    gpointer stream, GError **error) {
   GrayHome home;
   GrayPlane plane;
   GrayError cause = {0};
   GrayFrame *frame = gst_gray_buffer_own_frame(buffer, &home, &plane);
   const bool write = flags & GST_MAP_WRITE;
   if (!frame)
-    gray_fail(&cause, GRAY_ERROR_INPUT, "the buffer has no device copy: it must come straight from a gray element on CUDA, or from a device pool");
+    gray_fail(&cause, GRAY_ERROR_INPUT,
+              "the buffer has no device copy: it must come straight from a gray element on CUDA, "
+              "or from a device pool");
   else if (write && !(gst_buffer_is_writable(buffer) && gst_buffer_is_all_memory_writable(buffer)))
-    gray_fail(&cause, GRAY_ERROR_INPUT, "the buffer or its memory is shared, so it cannot be written");
+    gray_fail(&cause, GRAY_ERROR_INPUT,
+              "the buffer or its memory is shared, so it cannot be written");
   else if (home.frames->begin_use(frame, stream, write, &plane, &cause))
-    *result = (GstGrayDeviceFrame){
-        plane.data, (gsize)plane.stride, plane.width, plane.height,
-        plane.depth == 8 ? GST_VIDEO_FORMAT_GRAY8
-        : plane.swapped == (G_BYTE_ORDER == G_LITTLE_ENDIAN) ? GST_VIDEO_FORMAT_GRAY16_BE : GST_VIDEO_FORMAT_GRAY16_LE,
-        home.device, gst_buffer_ref(buffer), stream, flags};
+    *result = (GstGrayDeviceFrame){plane.data,
+                                   (gsize)plane.stride,
+                                   plane.width,
+                                   plane.height,
+                                   plane.depth == 8 ? GST_VIDEO_FORMAT_GRAY8
+                                   : plane.swapped == (G_BYTE_ORDER == G_LITTLE_ENDIAN)
+                                       ? GST_VIDEO_FORMAT_GRAY16_BE
+                                       : GST_VIDEO_FORMAT_GRAY16_LE,
+                                   home.device,
+                                   gst_buffer_ref(buffer),
+                                   stream,
+                                   flags};
   return report(&cause, error);
 }
 
@@ -46,7 +57,8 @@ static gboolean unmap(GstGrayDeviceFrame *mapped, GError **error) {
 static GstBufferPool *pool_new(GstCaps *caps, gint device, GError **error) {
   GrayError cause = {0};
   GrayPlane layout;
-  GrayQueue *queue = gray_storage_from_caps(caps, &layout, &cause) ? gray_cuda_open(device, &cause) : NULL;
+  GrayQueue *queue =
+      gray_storage_from_caps(caps, &layout, &cause) ? gray_cuda_open(device, &cause) : NULL;
   GstBufferPool *pool = NULL;
   if (queue) {
     const GrayHome home = {queue->backend->frames, queue->device, gray_ledger_new(NULL)};
@@ -68,7 +80,9 @@ static GstPadProbeReturn add_hint(GstPad *pad, GstPadProbeInfo *info, gpointer d
 }
 
 static gboolean sink_reads_device(GstElement *sink, GError **error) {
-  gst_pad_add_probe(sink->sinkpads->data, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM | GST_PAD_PROBE_TYPE_PUSH, add_hint, NULL, NULL);
+  gst_pad_add_probe(sink->sinkpads->data,
+                    GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM | GST_PAD_PROBE_TYPE_PUSH, add_hint, NULL,
+                    NULL);
   return TRUE;
 }
 

@@ -61,11 +61,12 @@ static void get_stats(GObject *object, guint id, GValue *value, GParamSpec *spec
   GstGrayBase *self = (GstGrayBase *)object;
   GST_OBJECT_LOCK(self);
   const GrayLedger *ledger = self->home.ledger;
-  g_value_take_boxed(value, gst_structure_new("stats", "backend", G_TYPE_STRING, self->backend_name,
-                                              "device", G_TYPE_INT, self->home.device, "instructions", G_TYPE_STRING, self->instructions, "frames",
-                                              G_TYPE_UINT64, ledger->frames + 0, "uploads",
-                                              G_TYPE_UINT64, ledger->uploads + 0, "downloads",
-                                              G_TYPE_UINT64, ledger->downloads + 0, NULL));
+  g_value_take_boxed(
+      value, gst_structure_new("stats", "backend", G_TYPE_STRING, self->backend_name, "device",
+                               G_TYPE_INT, self->home.device, "instructions", G_TYPE_STRING,
+                               self->instructions, "frames", G_TYPE_UINT64, ledger->frames + 0,
+                               "uploads", G_TYPE_UINT64, ledger->uploads + 0, "downloads",
+                               G_TYPE_UINT64, ledger->downloads + 0, NULL));
   GST_OBJECT_UNLOCK(self);
 }
 
@@ -174,13 +175,17 @@ static gboolean stop(GstBaseTransform *transform) {
 
 /* Negotiation */
 
-static GstCaps *transform_caps(GstBaseTransform *transform, GstPadDirection direction, GstCaps *caps, GstCaps *filter) {
+static GstCaps *transform_caps(GstBaseTransform *transform, GstPadDirection direction,
+                               GstCaps *caps, GstCaps *filter) {
   return gray_caps_convert(class_of(transform)->conversions, direction, caps, filter);
 }
 
-/* Our own order of preference decides, so that a format changes only where downstream needs it to. */
-static GstCaps *fixate_caps(GstBaseTransform *transform, GstPadDirection direction, GstCaps *caps, GstCaps *other) {
-  g_autoptr(GstCaps) ours = GST_BASE_TRANSFORM_GET_CLASS(transform)->transform_caps(transform, direction, caps, NULL);
+/* Our own order of preference decides, so that a format changes only where downstream needs it to.
+ */
+static GstCaps *fixate_caps(GstBaseTransform *transform, GstPadDirection direction, GstCaps *caps,
+                            GstCaps *other) {
+  g_autoptr(GstCaps) ours =
+      GST_BASE_TRANSFORM_GET_CLASS(transform)->transform_caps(transform, direction, caps, NULL);
   GstCaps *common = gst_caps_intersect_full(ours, other, GST_CAPS_INTERSECT_FIRST);
   gst_caps_unref(other);
   return gst_caps_fixate(common);
@@ -206,13 +211,15 @@ static gboolean set_caps(GstBaseTransform *transform, GstCaps *input, GstCaps *o
   return FALSE;
 }
 
-static gboolean propose_allocation(GstBaseTransform *transform, GstQuery *decided, GstQuery *query) {
+static gboolean propose_allocation(GstBaseTransform *transform, GstQuery *decided,
+                                   GstQuery *query) {
   return gray_allocation_propose(query, &((GstGrayBase *)transform)->home);
 }
 
 static gboolean decide_allocation(GstBaseTransform *transform, GstQuery *query) {
   GstGrayBase *self = (GstGrayBase *)transform;
-  self->download = !gst_query_find_allocation_meta(query, gst_gray_device_hint_api_get_type(), NULL);
+  self->download =
+      !gst_query_find_allocation_meta(query, gst_gray_device_hint_api_get_type(), NULL);
   return gray_allocation_decide(query, &self->home);
 }
 
@@ -234,7 +241,8 @@ static void before_transform(GstBaseTransform *transform, GstBuffer *buffer) {
     return;
   GstClockTime time =
       gst_segment_to_stream_time(&transform->segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
-  if (GST_CLOCK_TIME_IS_VALID(time) && gst_object_has_active_control_bindings(GST_OBJECT(transform)))
+  if (GST_CLOCK_TIME_IS_VALID(time) &&
+      gst_object_has_active_control_bindings(GST_OBJECT(transform)))
     gst_object_sync_values(GST_OBJECT(transform), time);
 }
 
@@ -249,7 +257,8 @@ static bool open_plane(GstGrayBase *self, GstBuffer *buffer, GstMapFlags flags, 
 }
 
 /* A file gets the padding of the default layout too, so it must not be left as it was found. */
-static void zero_padding(const GrayPlane *plane, const GrayPlane *layout, const GrayMapping *mapping) {
+static void zero_padding(const GrayPlane *plane, const GrayPlane *layout,
+                         const GrayMapping *mapping) {
   const size_t row_bytes = gray_row_bytes(plane);
   if (plane->stride != layout->stride || (size_t)plane->stride == row_bytes ||
       (guint8 *)gray_row(plane, plane->height) > mapping->info.data + mapping->info.size)
@@ -365,7 +374,8 @@ static void gst_gray_base_class_init(GstGrayBaseClass *klass) {
 
 static void add_pad(GstGrayBaseClass *klass, const char *name, GstPadDirection direction) {
   g_autoptr(GstCaps) caps = gray_caps_template(klass->conversions, direction);
-  gst_element_class_add_pad_template(GST_ELEMENT_CLASS(klass), gst_pad_template_new(name, direction, GST_PAD_ALWAYS, caps));
+  gst_element_class_add_pad_template(GST_ELEMENT_CLASS(klass),
+                                     gst_pad_template_new(name, direction, GST_PAD_ALWAYS, caps));
 }
 
 void gst_gray_base_class_describe(GstGrayBaseClass *klass, const GrayOperation *operation) {
@@ -375,7 +385,8 @@ void gst_gray_base_class_describe(GstGrayBaseClass *klass, const GrayOperation *
   klass->conversions = gray_conversions_new(operation->conversions);
   object_class->set_property = set_setting;
   object_class->get_property = get_setting;
-  gray_schema_install(&klass->schema, object_class, operation->properties, operation->settings_size);
+  gray_schema_install(&klass->schema, object_class, operation->properties,
+                      operation->settings_size);
   gst_element_class_set_static_metadata(element_class, operation->title, "Filter/Effect/Video",
                                         operation->description, "The gst-cudagray authors");
   add_pad(klass, "sink", GST_PAD_SINK);

@@ -30,4 +30,5 @@ GrayConversions *gray_conversions_new(const GrayConversion *table);
 GstCaps *gray_caps_template(const GrayConversions *conversions, GstPadDirection direction);
 
 /* What the other pad can have, given `caps` on the pad with `direction`. */
-GstCaps *gray_caps_convert(const GrayConversions *conversions, GstPadDirection direction, GstCaps *caps, GstCaps *filter);
+GstCaps *gray_caps_convert(const GrayConversions *conversions, GstPadDirection direction,
+                           GstCaps *caps, GstCaps *filter);

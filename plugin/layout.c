@@ -5,21 +5,26 @@
 bool gray_layout_from_caps(const GstCaps *caps, GrayPlane *layout, GrayError *error) {
   const GstStructure *fields = gst_caps_get_structure(caps, 0);
   const char *name = gst_structure_get_string(fields, "format");
-  const GstVideoFormat format = name ? gst_video_format_from_string(name) : GST_VIDEO_FORMAT_UNKNOWN;
+  const GstVideoFormat format =
+      name ? gst_video_format_from_string(name) : GST_VIDEO_FORMAT_UNKNOWN;
   const GstVideoFormatInfo *info = gst_video_format_get_info(format);
   const int sample_bytes = info->pixel_stride[0];
-  if (!(info->flags & (GST_VIDEO_FORMAT_FLAG_GRAY | GST_VIDEO_FORMAT_FLAG_YUV)) || sample_bytes != (int)(info->bits + 7) / 8)
+  if (!(info->flags & (GST_VIDEO_FORMAT_FLAG_GRAY | GST_VIDEO_FORMAT_FLAG_YUV)) ||
+      sample_bytes != (int)(info->bits + 7) / 8)
     return gray_fail(error, GRAY_ERROR_INPUT, "the format has no plane of gray samples");
   *layout = (GrayPlane){.depth = 8 * sample_bytes};
   if (!gst_structure_get_int(fields, "width", &layout->width) ||
       !gst_structure_get_int(fields, "height", &layout->height))
     return gray_fail(error, GRAY_ERROR_INPUT, "the caps give no width or no height");
-  if (MIN(layout->width, layout->height) < 1 || MAX(layout->width, layout->height) > GRAY_MAX_SIDE ||
+  if (MIN(layout->width, layout->height) < 1 ||
+      MAX(layout->width, layout->height) > GRAY_MAX_SIDE ||
       (gint64)layout->width * layout->height > GRAY_MAX_PIXELS)
-    return gray_fail(error, GRAY_ERROR_INPUT,
-                     "a %dx%d frame is past the limits: each side is 1 to %d, with at most %d pixels",
-                     layout->width, layout->height, GRAY_MAX_SIDE, GRAY_MAX_PIXELS);
-  layout->swapped = layout->depth == 16 && GST_VIDEO_FORMAT_INFO_IS_LE(info) != (G_BYTE_ORDER == G_LITTLE_ENDIAN);
+    return gray_fail(
+        error, GRAY_ERROR_INPUT,
+        "a %dx%d frame is past the limits: each side is 1 to %d, with at most %d pixels",
+        layout->width, layout->height, GRAY_MAX_SIDE, GRAY_MAX_PIXELS);
+  layout->swapped =
+      layout->depth == 16 && GST_VIDEO_FORMAT_INFO_IS_LE(info) != (G_BYTE_ORDER == G_LITTLE_ENDIAN);
   layout->stride = (ptrdiff_t)GST_ROUND_UP_4(gray_row_bytes(layout));
   return true;
 }
@@ -40,8 +45,9 @@ bool gray_buffer_place(GstBuffer *buffer, const GrayPlane *layout, GrayPlacement
                        GrayError *error) {
   const GstVideoMeta *meta = gst_buffer_get_video_meta(buffer);
   if (meta && (meta->width < (guint)layout->width || meta->height < (guint)layout->height))
-    return gray_fail(error, GRAY_ERROR_INPUT, "the video meta says %ux%u, less than the caps' %dx%d",
-                     meta->width, meta->height, layout->width, layout->height);
+    return gray_fail(error, GRAY_ERROR_INPUT,
+                     "the video meta says %ux%u, less than the caps' %dx%d", meta->width,
+                     meta->height, layout->width, layout->height);
   const gssize stride = meta ? meta->stride[0] : layout->stride;
   const gsize first_row = meta ? meta->offset[0] : 0;
   const gsize row_bytes = gray_row_bytes(layout);
@@ -54,16 +60,18 @@ bool gray_buffer_place(GstBuffer *buffer, const GrayPlane *layout, GrayPlacement
     return gray_fail(error, GRAY_ERROR_INPUT,
                      "with stride %zd, rows start before the buffer: the offset %zu is under %zu",
                      stride, first_row, span);
-  *placement = (GrayPlacement){stride, first_row, first_row - (stride < 0 ? span : 0), span + row_bytes};
+  *placement =
+      (GrayPlacement){stride, first_row, first_row - (stride < 0 ? span : 0), span + row_bytes};
   const gsize size = gst_buffer_get_size(buffer);
   if (placement->start > size || placement->bytes > size - placement->start)
-    return gray_fail(error, GRAY_ERROR_INPUT,
-                     "the buffer is too short: it has %zu bytes, and %dx%d with stride %zd needs %zu "
-                     "from offset %zu%s",
-                     size, layout->width, layout->height, stride, placement->bytes, placement->start,
-                     !meta && size >= gray_plane_bytes(layout)
-                         ? "; packed rows need a video meta that gives their stride"
-                         : "");
+    return gray_fail(
+        error, GRAY_ERROR_INPUT,
+        "the buffer is too short: it has %zu bytes, and %dx%d with stride %zd needs %zu "
+        "from offset %zu%s",
+        size, layout->width, layout->height, stride, placement->bytes, placement->start,
+        !meta && size >= gray_plane_bytes(layout)
+            ? "; packed rows need a video meta that gives their stride"
+            : "");
   return true;
 }
 

@@ -6,11 +6,17 @@ GrayLedger *gray_ledger_new(GstElement *element) {
   return ledger;
 }
 
-GrayLedger *gray_ledger_ref(GrayLedger *ledger) { return g_atomic_rc_box_acquire(ledger); }
+GrayLedger *gray_ledger_ref(GrayLedger *ledger) {
+  return g_atomic_rc_box_acquire(ledger);
+}
 
-static void clear(void *ledger) { g_weak_ref_clear(&((GrayLedger *)ledger)->element); }
+static void clear(void *ledger) {
+  g_weak_ref_clear(&((GrayLedger *)ledger)->element);
+}
 
-void gray_ledger_unref(GrayLedger *ledger) { g_atomic_rc_box_release_full(ledger, clear); }
+void gray_ledger_unref(GrayLedger *ledger) {
+  g_atomic_rc_box_release_full(ledger, clear);
+}
 
 GError *gray_error_to_glib(const GrayError *error) {
   static const int codes[] = {
@@ -23,12 +29,15 @@ GError *gray_error_to_glib(const GrayError *error) {
   };
   /* A message may quote the user's text, or have been cut inside a character. */
   g_autofree char *text = g_utf8_make_valid(error->message, -1);
-  return g_error_new_literal(error->kind == GRAY_ERROR_INPUT ? GST_STREAM_ERROR : GST_RESOURCE_ERROR, codes[error->kind], text);
+  return g_error_new_literal(error->kind == GRAY_ERROR_INPUT ? GST_STREAM_ERROR
+                                                             : GST_RESOURCE_ERROR,
+                             codes[error->kind], text);
 }
 
 void gray_post(GstElement *element, GstMessageType type, const GrayError *error) {
   g_autoptr(GError) cause = gray_error_to_glib(error);
-  gst_element_message_full(element, type, cause->domain, cause->code, g_strdup(cause->message), NULL, __FILE__, GST_FUNCTION, __LINE__);
+  gst_element_message_full(element, type, cause->domain, cause->code, g_strdup(cause->message),
+                           NULL, __FILE__, GST_FUNCTION, __LINE__);
 }
 
 void gray_ledger_fail(GrayLedger *ledger, const GrayError *error) {

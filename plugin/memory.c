@@ -4,7 +4,7 @@
 
 typedef struct {
   GstMemory memory;
-  GrayFrame *frame;  /* a shared child borrows its parent's */
+  GrayFrame *frame;    /* a shared child borrows its parent's */
   void *_Atomic zeros; /* what a map gives once the device has failed */
 } GstGrayMemory;
 
@@ -59,9 +59,10 @@ static void unmap(GstMemory *memory) {}
 static GstMemory *share(GstMemory *memory, gssize offset, gssize size) {
   GstMemory *parent = memory->parent ? memory->parent : memory;
   GstGrayMemory *child = g_new0(GstGrayMemory, 1);
-  gst_memory_init(&child->memory, GST_MINI_OBJECT_FLAGS(parent) | GST_MINI_OBJECT_FLAG_LOCK_READONLY,
-                  memory->allocator, parent, memory->maxsize, memory->align, memory->offset + offset,
-                  size < 0 ? memory->size - offset : (gsize)size);
+  gst_memory_init(&child->memory,
+                  GST_MINI_OBJECT_FLAGS(parent) | GST_MINI_OBJECT_FLAG_LOCK_READONLY,
+                  memory->allocator, parent, memory->maxsize, memory->align,
+                  memory->offset + offset, size < 0 ? memory->size - offset : (gsize)size);
   child->frame = ((GstGrayMemory *)parent)->frame;
   return &child->memory;
 }
@@ -106,7 +107,9 @@ GrayFrame *gst_gray_buffer_own_frame(GstBuffer *buffer, GrayHome *home, GrayPlan
   *home = allocator_of(memory)->home;
   *layout = allocator_of(memory)->layout;
   GrayPlacement placement;
-  return gray_buffer_place(buffer, layout, &placement, &(GrayError){0}) ? gst_gray_buffer_frame(buffer, layout, &placement, home->device) : NULL;
+  return gray_buffer_place(buffer, layout, &placement, &(GrayError){0})
+             ? gst_gray_buffer_frame(buffer, layout, &placement, home->device)
+             : NULL;
 }
 
 GrayFrame *gst_gray_buffer_frame(GstBuffer *buffer, const GrayPlane *layout,
@@ -119,8 +122,8 @@ GrayFrame *gst_gray_buffer_frame(GstBuffer *buffer, const GrayPlane *layout,
   const GstGrayMemory *owner = (const GstGrayMemory *)(memory->parent ? memory->parent : memory);
   const GrayPlane *held = &allocator_of(memory)->layout;
   const bool same = allocator_of(memory)->home.device == device && !owner->zeros &&
-                    memory->offset + placement->first_row == 0 && placement->stride == held->stride &&
-                    gray_same_format(held, layout);
+                    memory->offset + placement->first_row == 0 &&
+                    placement->stride == held->stride && gray_same_format(held, layout);
   return same ? owner->frame : NULL;
 }
 

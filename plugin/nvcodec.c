@@ -10,7 +10,8 @@ bool gray_nvcodec_answer(GstElement *element, GstQuery *query, GstObject *contex
   return context && gst_cuda_handle_context_query(element, query, GST_CUDA_CONTEXT(context));
 }
 
-bool gray_nvcodec_decide_allocation(GstElement *element, GstQuery *query, int device, GstObject **context, GrayError *error) {
+bool gray_nvcodec_decide_allocation(GstElement *element, GstQuery *query, int device,
+                                    GstObject **context, GrayError *error) {
   g_autoptr(GstBufferPool) pool = NULL;
   guint size = 0;
   guint least = 0;
@@ -20,8 +21,10 @@ bool gray_nvcodec_decide_allocation(GstElement *element, GstQuery *query, int de
   else
     gst_query_add_allocation_pool(query, NULL, 0, 0, 0);
   if (!pool || !GST_IS_CUDA_BUFFER_POOL(pool)) {
-    if (!gst_cuda_load_library() || !gst_cuda_ensure_element_context(element, device, (GstCudaContext **)context))
-      return gray_fail(error, GRAY_ERROR_UNUSABLE, "downstream needs CUDAMemory, and no CUDA context can be made");
+    if (!gst_cuda_load_library() ||
+        !gst_cuda_ensure_element_context(element, device, (GstCudaContext **)context))
+      return gray_fail(error, GRAY_ERROR_UNUSABLE,
+                       "downstream needs CUDAMemory, and no CUDA context can be made");
     gst_cuda_memory_init_once();
     gst_clear_object(&pool);
     pool = gst_cuda_buffer_pool_new(GST_CUDA_CONTEXT(*context));
@@ -41,19 +44,24 @@ bool gray_nvcodec_holds(GstBuffer *buffer) {
   return gst_buffer_n_memory(buffer) == 1 && gst_is_cuda_memory(gst_buffer_peek_memory(buffer, 0));
 }
 
-bool gray_nvcodec_map(GstVideoFrame *frame, GstCaps *caps, GstBuffer *buffer, GstMapFlags flags, GrayError *error) {
+bool gray_nvcodec_map(GstVideoFrame *frame, GstCaps *caps, GstBuffer *buffer, GstMapFlags flags,
+                      GrayError *error) {
   GstVideoInfo info;
   GstCudaMemory *memory = GST_CUDA_MEMORY_CAST(gst_buffer_peek_memory(buffer, 0));
-  if (!gst_video_info_from_caps(&info, caps) || memory->info.width < info.width || memory->info.height < info.height ||
+  if (!gst_video_info_from_caps(&info, caps) || memory->info.width < info.width ||
+      memory->info.height < info.height ||
       !gst_video_frame_map(frame, &memory->info, buffer, flags | GST_MAP_CUDA))
-    return gray_fail(error, GRAY_ERROR_INPUT, "the CUDAMemory cannot be mapped as the caps describe it");
+    return gray_fail(error, GRAY_ERROR_INPUT,
+                     "the CUDAMemory cannot be mapped as the caps describe it");
 
   /* It keeps no record of its readers, so before a write its whole stream must be idle. */
   const bool entered = gst_cuda_context_push(memory->context);
-  const bool idle = entered && CuStreamSynchronize(gst_cuda_stream_get_handle(gst_cuda_memory_get_stream(memory))) == CUDA_SUCCESS;
+  const bool idle = entered && CuStreamSynchronize(gst_cuda_stream_get_handle(
+                                   gst_cuda_memory_get_stream(memory))) == CUDA_SUCCESS;
   if (entered)
     gst_cuda_context_pop(NULL);
   if (!idle)
     gst_video_frame_unmap(frame);
-  return idle || gray_fail(error, GRAY_ERROR_DEVICE, "the stream that made a CUDAMemory has failed");
+  return idle ||
+         gray_fail(error, GRAY_ERROR_DEVICE, "the stream that made a CUDAMemory has failed");
 }

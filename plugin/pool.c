@@ -44,8 +44,9 @@ static GstFlowReturn alloc_buffer(GstBufferPool *pool, GstBuffer **buffer,
   *buffer = gst_buffer_new();
   gst_buffer_append_memory(*buffer, gst_gray_allocator_alloc(self->allocator));
   if (self->adds_meta)
-    gst_buffer_add_video_meta(*buffer, GST_VIDEO_FRAME_FLAG_NONE, GST_VIDEO_INFO_FORMAT(&self->info),
-                              self->info.width, self->info.height);
+    gst_buffer_add_video_meta(*buffer, GST_VIDEO_FRAME_FLAG_NONE,
+                              GST_VIDEO_INFO_FORMAT(&self->info), self->info.width,
+                              self->info.height);
   return GST_FLOW_OK;
 }
 

@@ -37,7 +37,9 @@ static double number(const GraySettings *settings, const GrayProperty *property)
                                           : FIELD(int, settings, property);
 }
 
-static bool is_given(const GraySettings *settings, guint row) { return settings->given >> row & 1; }
+static bool is_given(const GraySettings *settings, guint row) {
+  return settings->given >> row & 1;
+}
 
 /* Such as "1 to 1023". */
 static char *describe_range(const GrayProperty *property) {
@@ -55,14 +57,16 @@ static GParamSpec *specify(const GrayProperty *property) {
   if (property->start_only)
     flags |= GST_PARAM_MUTABLE_READY;
   else
-    flags |= GST_PARAM_MUTABLE_PLAYING | (property->type == G_TYPE_STRING ? 0 : GST_PARAM_CONTROLLABLE);
+    flags |=
+        GST_PARAM_MUTABLE_PLAYING | (property->type == G_TYPE_STRING ? 0 : GST_PARAM_CONTROLLABLE);
 
   if (is_number(property)) {
     g_autofree char *range = describe_range(property);
     g_autofree char *blurb = g_strdup_printf("%s (valid: %s)", property->blurb, range);
-    return property->type == G_TYPE_INT
-               ? g_param_spec_int(name, name, blurb, G_MININT, G_MAXINT, (int)property->initial, flags)
-               : g_param_spec_double(name, name, blurb, -INFINITY, INFINITY, property->initial, flags);
+    return property->type == G_TYPE_INT ? g_param_spec_int(name, name, blurb, G_MININT, G_MAXINT,
+                                                           (int)property->initial, flags)
+                                        : g_param_spec_double(name, name, blurb, -INFINITY,
+                                                              INFINITY, property->initial, flags);
   }
   if (property->type == G_TYPE_BOOLEAN)
     return g_param_spec_boolean(name, name, property->blurb, property->initial != 0, flags);
@@ -191,7 +195,8 @@ bool gray_settings_equal(const GraySchema *schema, const GraySettings *a, const 
 
 bool gray_settings_check(const GraySchema *schema, const GraySettings *settings, GrayError *error) {
   for (const GrayProperty *row = schema->rows; row < schema->rows + schema->count; row++) {
-    if (!is_number(row) || (number(settings, row) >= row->least && number(settings, row) <= row->most))
+    if (!is_number(row) ||
+        (number(settings, row) >= row->least && number(settings, row) <= row->most))
       continue;
     char value[G_ASCII_DTOSTR_BUF_SIZE];
     g_autofree char *range = describe_range(row);

@@ -12,15 +12,18 @@ GstBuffer *gst_gray_yuv_crossing(GstGrayYuv *self, const GrayPlane *layout) {
   return buffer;
 }
 
-bool gst_gray_yuv_cross(GstGrayYuv *self, GstBuffer *crossing, GstBuffer *theirs, GstCaps *caps, int planes, bool inward) {
+bool gst_gray_yuv_cross(GstGrayYuv *self, GstBuffer *crossing, GstBuffer *theirs, GstCaps *caps,
+                        int planes, bool inward) {
   GrayHome home;
   GrayPlane luma;
   GrayError error = {0};
   GstVideoFrame mapped;
   GrayFrame *frame = gst_gray_buffer_own_frame(crossing, &home, &luma);
-  if (gray_layout_from_caps(caps, &luma, &error) && gray_nvcodec_map(&mapped, caps, theirs, inward ? GST_MAP_READ : GST_MAP_WRITE, &error)) {
+  if (gray_layout_from_caps(caps, &luma, &error) &&
+      gray_nvcodec_map(&mapped, caps, theirs, inward ? GST_MAP_READ : GST_MAP_WRITE, &error)) {
     for (int i = 0; i < planes && !error.kind; i++) {
-      const GrayPlane plane = {mapped.data[i], mapped.info.stride[i], i ? GST_ROUND_UP_2(luma.width) : luma.width,
+      const GrayPlane plane = {mapped.data[i], mapped.info.stride[i],
+                               i ? GST_ROUND_UP_2(luma.width) : luma.width,
                                i ? gray_div_up(luma.height, 2) : luma.height, luma.depth};
       home.frames->exchange(frame, i * GST_ROUND_UP_2(luma.height), &plane, inward, &error);
     }
@@ -43,7 +46,8 @@ static gboolean stop(GstBaseTransform *transform) {
 
 static gboolean query(GstBaseTransform *transform, GstPadDirection direction, GstQuery *question) {
   return (GST_QUERY_TYPE(question) == GST_QUERY_CONTEXT &&
-          gray_nvcodec_answer(GST_ELEMENT(transform), question, ((GstGrayYuv *)transform)->context)) ||
+          gray_nvcodec_answer(GST_ELEMENT(transform), question,
+                              ((GstGrayYuv *)transform)->context)) ||
          PARENT->query(transform, direction, question);
 }
 

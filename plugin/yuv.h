@@ -22,4 +22,5 @@ GType gst_gray_yuv_get_type(void);
 GstBuffer *gst_gray_yuv_crossing(GstGrayYuv *self, const GrayPlane *layout);
 
 /* Copies the first `planes` planes between a crossing and a buffer of CUDAMemory under `caps`. */
-bool gst_gray_yuv_cross(GstGrayYuv *self, GstBuffer *crossing, GstBuffer *theirs, GstCaps *caps, int planes, bool inward);
+bool gst_gray_yuv_cross(GstGrayYuv *self, GstBuffer *crossing, GstBuffer *theirs, GstCaps *caps,
+                        int planes, bool inward);

@@ -23,7 +23,11 @@ def generated_frames(rng):
     for name in scenes.SCENES:
         for dtype in (np.uint8, np.uint16):
             # In a square frame the diagonals from opposite corners are one line.
-            for size in (rng.integers(1, 20, 2), rng.integers(20, 200, 2), [rng.integers(20, 99)] * 2):
+            for size in (
+                rng.integers(1, 20, 2),
+                rng.integers(20, 200, 2),
+                [rng.integers(20, 99)] * 2,
+            ):
                 yield name, scenes.generate(name, *size, dtype, seed=rng.integers(1 << 30))
 
 
@@ -41,7 +45,10 @@ def run_check(check, frames, options, rng):
             if difference > tolerance:
                 failures += 1
                 print(f"FAIL by {difference}: {element} on {name} {image.shape} {image.dtype}")
-    print(f"{check.__name__}: {cases} cases, {failures} failed, largest difference {worst}", flush=True)
+    print(
+        f"{check.__name__}: {cases} cases, {failures} failed, largest difference {worst}",
+        flush=True,
+    )
     return failures
 
 

@@ -35,8 +35,15 @@ class Examples(unittest.TestCase):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
     def run_program(self, *command, **environment):
-        environment = {**os.environ, "BACKEND": self.backend, "GRAY_BUILD": str(BUILD), **environment}
-        done = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True)
+        environment = {
+            **os.environ,
+            "BACKEND": self.backend,
+            "GRAY_BUILD": str(BUILD),
+            **environment,
+        }
+        done = subprocess.run(
+            command, cwd=self.folder, env=environment, capture_output=True, text=True
+        )
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
         return done.stdout
 
@@ -56,18 +63,24 @@ class Examples(unittest.TestCase):
 
     def test_every_example_has_a_test(self):
         for path in [*EXAMPLES.glob("*.sh"), *EXAMPLES.glob("*.py")]:
-            self.assertTrue(path.name == "common.sh" or f'"{path.name}"' in Path(__file__).read_text(), path)
+            self.assertTrue(
+                path.name == "common.sh" or f'"{path.name}"' in Path(__file__).read_text(), path
+            )
 
     def test_erode_the_built_in_scene(self):
         self.assertIn(f"backend: {self.backend}", self.run_example("erode.sh"))
-        np.testing.assert_array_equal(read(self.folder / "eroded.png"), cv2.erode(self.scene("cells"), None))
+        np.testing.assert_array_equal(
+            read(self.folder / "eroded.png"), cv2.erode(self.scene("cells"), None)
+        )
 
     def test_erode_a_file_with_any_name(self):
         for dtype in (np.uint8, np.uint16):
             image = np.random.default_rng(1).integers(0, np.iinfo(dtype).max, (37, 61), dtype)
             cv2.imencode(".png", image)[1].tofile(self.folder / AWKWARD_NAME)
             self.run_example("erode.sh", AWKWARD_NAME, AWKWARD_NAME, 5)
-            np.testing.assert_array_equal(read(self.folder / AWKWARD_NAME), cv2.erode(image, np.ones((5, 5))))
+            np.testing.assert_array_equal(
+                read(self.folder / AWKWARD_NAME), cv2.erode(image, np.ones((5, 5)))
+            )
 
     def test_a_failure_keeps_the_old_output(self):
         (self.folder / "kept.png").write_text("old")
@@ -88,7 +101,9 @@ class Examples(unittest.TestCase):
             "videotestsrc pattern=ball num-buffers=3 ! videoconvert ! video/x-raw,format=GRAY8"
             " ! filesink location=gray.raw"
         )
-        mask, gray = (np.fromfile(self.folder / name, np.uint8) for name in ("mask.raw", "gray.raw"))
+        mask, gray = (
+            np.fromfile(self.folder / name, np.uint8) for name in ("mask.raw", "gray.raw")
+        )
         self.assertTrue(mask.any())
         np.testing.assert_array_equal(mask, (gray > 60) * 255)
 
@@ -104,17 +119,24 @@ class Examples(unittest.TestCase):
             " ! filesink location=gray.raw"
         )
         gray = np.fromfile(self.folder / "gray.raw", np.uint8)
-        counts = list(map(int, re.findall(r"(\d+) bright", self.run_program(BUILD / "pipelines" / "embed"))))
-        self.assertEqual((len(counts), counts[0], counts[-1]), (40, (gray > 40).sum(), (gray > 200).sum()))
+        counts = list(
+            map(int, re.findall(r"(\d+) bright", self.run_program(BUILD / "pipelines" / "embed")))
+        )
+        self.assertEqual(
+            (len(counts), counts[0], counts[-1]), (40, (gray > 40).sum(), (gray > 200).sum())
+        )
 
     def test_nvdec_equals_the_software_decoder(self):
         self.need_cuda()
-        if not has_element("nvh264dec") or "CUDAMemory" not in self.run_program("gst-inspect-1.0", "graytoyuv"):
+        if not has_element("nvh264dec") or "CUDAMemory" not in self.run_program(
+            "gst-inspect-1.0", "graytoyuv"
+        ):
             self.skipTest("it needs nvcodec, and a build for GStreamer 1.24 or later")
         clip = Path(__file__).with_name("data") / "pattern.h264"
         stats = self.run_example("nvdec.sh", clip, "gpu.nv12")
         self.assertEqual(re.findall(r"loads=\(guint64\)(\d+)", stats), ["0"] * 6)
 
+        # Unconverted, OpenCV gives the luma that FFmpeg's software decoder made.
         capture = cv2.VideoCapture(str(clip), cv2.CAP_FFMPEG, [cv2.CAP_PROP_CONVERT_RGB, 0])
         luma = []
         while (frame := capture.read()[1]) is not None:

@@ -27,15 +27,21 @@ typedef struct {
 } Settings;
 
 static const GrayProperty properties[] = {
-    {"method", GRAY_CHOICE(method, "GstGrayBackgroundMethod", methods), .blurb = "How the background is found"},
-    {"radius", GRAY_REAL(radius, 50, 0.001, 10000), .blurb = "The radius of the ball, the paraboloid's curvature or the disk"},
-    {"smooth", GRAY_FLAG(smooth, true), .blurb = "Find the background in a copy smoothed over 3x3 pixels"},
-    {"light-background", GRAY_FLAG(light, false), .blurb = "The objects are darker than the background"},
-    {"correct-corners", GRAY_FLAG(correct_corners, true), GRAY_IMPLIES("method", GRAY_BACKGROUND_PARABOLOID),
+    {"method", GRAY_CHOICE(method, "GstGrayBackgroundMethod", methods),
+     .blurb = "How the background is found"},
+    {"radius", GRAY_REAL(radius, 50, 0.001, 10000),
+     .blurb = "The radius of the ball, the paraboloid's curvature or the disk"},
+    {"smooth", GRAY_FLAG(smooth, true),
+     .blurb = "Find the background in a copy smoothed over 3x3 pixels"},
+    {"light-background", GRAY_FLAG(light, false),
+     .blurb = "The objects are darker than the background"},
+    {"correct-corners", GRAY_FLAG(correct_corners, true),
+     GRAY_IMPLIES("method", GRAY_BACKGROUND_PARABOLOID),
      .blurb = "Keep a particle in a corner out of the paraboloid's background"},
     {"output", GRAY_CHOICE(output, "GstGrayBackgroundOutput", outputs), .blurb = "What comes out"},
     {"target", GRAY_INT(target, -1, -1, G_MAXINT), GRAY_IMPLIES("output", GRAY_OUTPUT_DIVIDE),
-     .blurb = "The level that division gives the background. -1 is white if that is light, else its mean"},
+     .blurb = "The level that division gives the background. -1 is white if that is light, else "
+              "its mean"},
     GRAY_BIT_DEPTH_PROPERTY,
     {0},
 };
@@ -44,7 +50,8 @@ static bool check(const void *given, GrayError *error) {
   const Settings *settings = given;
   const int largest = GRAY_MAX_SHAPE / 2;
   return settings->method != GRAY_BACKGROUND_DISK || settings->radius <= largest ||
-         gray_fail(error, GRAY_ERROR_SETTINGS, "radius is too large for method=disk: it is at most %d", largest);
+         gray_fail(error, GRAY_ERROR_SETTINGS,
+                   "radius is too large for method=disk: it is at most %d", largest);
 }
 
 typedef struct {
@@ -67,9 +74,12 @@ static bool prepare(void *plan, const void *given, const GrayStream *stream, Gra
   return true;
 }
 
-static void clear(void *plan) { gray_background_clear(&((Plan *)plan)->background); }
+static void clear(void *plan) {
+  gray_background_clear(&((Plan *)plan)->background);
+}
 
-static void process(const void *plan, GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst) {
+static void process(const void *plan, GrayQueue *queue, const GrayPlane *src,
+                    const GrayPlane *dst) {
   gray_background_run(&((const Plan *)plan)->background, queue, src, dst);
 }
 

@@ -54,7 +54,8 @@ static bool prepare(void *result, const void *given, const GrayStream *stream, G
   return true;
 }
 
-static void process(const void *data, GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst) {
+static void process(const void *data, GrayQueue *queue, const GrayPlane *src,
+                    const GrayPlane *dst) {
   const Plan *plan = data;
   const GrayKernels *run = gray_kernels(queue, src);
   if (plan->kernel == KERNEL_COPY)

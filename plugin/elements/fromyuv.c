@@ -1,6 +1,7 @@
 /* grayfromyuv: the luma of YUV video, word for word.
  *
- *   gst-launch-1.0 filesrc location=in.h264 ! h264parse ! nvh264dec ! grayfromyuv ! graymorph ! fakesink
+ *   gst-launch-1.0 filesrc location=in.h264 ! h264parse ! nvh264dec ! grayfromyuv ! graymorph !
+ * fakesink
  */
 #include "plugin/yuv.h"
 
@@ -21,7 +22,8 @@ static bool prepare(void *plan, const void *settings, const GrayStream *stream, 
   return true;
 }
 
-static void process(const void *plan, GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst) {
+static void process(const void *plan, GrayQueue *queue, const GrayPlane *src,
+                    const GrayPlane *dst) {
   gray_kernels(queue, src)->shift(queue, src, dst, (1 << src->depth) - 1, 0);
 }
 
@@ -30,7 +32,8 @@ typedef GstGrayYuvClass GstGrayFromyuvClass;
 G_DEFINE_TYPE(GstGrayFromyuv, gst_gray_fromyuv, GST_TYPE_GRAY_YUV)
 
 /* Upstream keeps its own pool: ours could not hold the chroma. */
-static gboolean propose_allocation(GstBaseTransform *transform, GstQuery *decided, GstQuery *query) {
+static gboolean propose_allocation(GstBaseTransform *transform, GstQuery *decided,
+                                   GstQuery *query) {
   gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
   return TRUE;
 }
@@ -42,7 +45,9 @@ static GstFlowReturn transform(GstBaseTransform *transform, GstBuffer *input, Gs
     return parent->transform(transform, input, output);
   g_autoptr(GstCaps) caps = gst_pad_get_current_caps(transform->sinkpad);
   g_autoptr(GstBuffer) luma = gst_gray_yuv_crossing(self, &self->parent.stream.input);
-  return gst_gray_yuv_cross(self, luma, input, caps, 1, true) ? parent->transform(transform, luma, output) : GST_FLOW_ERROR;
+  return gst_gray_yuv_cross(self, luma, input, caps, 1, true)
+             ? parent->transform(transform, luma, output)
+             : GST_FLOW_ERROR;
 }
 
 static void gst_gray_fromyuv_init(GstGrayFromyuv *self) {}

@@ -1,11 +1,20 @@
 /* graymorph: erosion, dilation and their compounds, by any flat shape or a parabola.
  *
- *   gst-launch-1.0 videotestsrc ! graymorph op=tophat shape=disk size=31 ! videoconvert ! autovideosink
+ *   gst-launch-1.0 videotestsrc ! graymorph op=tophat shape=disk size=31 ! videoconvert !
+ * autovideosink
  */
 #include "ops/morph.h"
 #include "plugin/base.h"
 
-enum { SHAPE_RECT, SHAPE_CROSS, SHAPE_ELLIPSE, SHAPE_DISK, SHAPE_DIAMOND, SHAPE_PARABOLA, SHAPE_MASK };
+enum {
+  SHAPE_RECT,
+  SHAPE_CROSS,
+  SHAPE_ELLIPSE,
+  SHAPE_DISK,
+  SHAPE_DIAMOND,
+  SHAPE_PARABOLA,
+  SHAPE_MASK
+};
 
 static const GEnumValue ops[] = {
     {GRAY_ERODE, "The minimum under the shape", "erode"},
@@ -46,19 +55,27 @@ static const GrayProperty properties[] = {
     {"op", GRAY_CHOICE(op, "GstGrayMorphOp", ops), .blurb = "The operation"},
     {"shape", GRAY_CHOICE(shape, "GstGrayMorphShape", shapes), .blurb = "The structuring element"},
     {"size", GRAY_INT(size, 3, 1, GRAY_MAX_SHAPE), .blurb = "The shape's width and height"},
-    {"size-x", GRAY_INT(size_x, 0, 0, GRAY_MAX_SHAPE), .blurb = "The shape's width. 0 follows size"},
-    {"size-y", GRAY_INT(size_y, 0, 0, GRAY_MAX_SHAPE), .blurb = "The shape's height. 0 follows size"},
+    {"size-x", GRAY_INT(size_x, 0, 0, GRAY_MAX_SHAPE),
+     .blurb = "The shape's width. 0 follows size"},
+    {"size-y", GRAY_INT(size_y, 0, 0, GRAY_MAX_SHAPE),
+     .blurb = "The shape's height. 0 follows size"},
     {"mask", GRAY_TEXT(mask), GRAY_IMPLIES("shape", SHAPE_MASK),
      .blurb = "Any flat shape, as rows of 0 and 1 such as 010/111/010"},
     {"radius", GRAY_INT(radius, 50, 1, G_MAXINT), GRAY_IMPLIES("shape", SHAPE_PARABOLA),
      .blurb = "The parabola's radius of curvature"},
-    {"iterations", GRAY_INT(iterations, 1, 1, 1000), .blurb = "How often each erosion and dilation is applied"},
-    {"border", GRAY_CHOICE(border, "GstGrayMorphBorder", borders), .blurb = "What lies outside the frame"},
+    {"iterations", GRAY_INT(iterations, 1, 1, 1000),
+     .blurb = "How often each erosion and dilation is applied"},
+    {"border", GRAY_CHOICE(border, "GstGrayMorphBorder", borders),
+     .blurb = "What lies outside the frame"},
     {0},
 };
 
-static int width_of(const Settings *settings) { return settings->size_x ? settings->size_x : settings->size; }
-static int height_of(const Settings *settings) { return settings->size_y ? settings->size_y : settings->size; }
+static int width_of(const Settings *settings) {
+  return settings->size_x ? settings->size_x : settings->size;
+}
+static int height_of(const Settings *settings) {
+  return settings->size_y ? settings->size_y : settings->size;
+}
 
 static bool check(const void *given, GrayError *error) {
   const Settings *settings = given;
@@ -67,7 +84,8 @@ static bool check(const void *given, GrayError *error) {
     return false;
   gray_shape_clear(&shape);
   if (settings->shape == SHAPE_MASK && !settings->mask)
-    return gray_fail(error, GRAY_ERROR_SETTINGS, "shape=mask needs a mask, such as mask=010/111/010");
+    return gray_fail(error, GRAY_ERROR_SETTINGS,
+                     "shape=mask needs a mask, such as mask=010/111/010");
   if ((settings->shape == SHAPE_DISK || settings->shape == SHAPE_DIAMOND) &&
       (width_of(settings) != height_of(settings) || width_of(settings) % 2 == 0))
     return gray_fail(error, GRAY_ERROR_SETTINGS,
@@ -108,9 +126,12 @@ static bool prepare(void *plan, const void *given, const GrayStream *stream, Gra
   return true;
 }
 
-static void clear(void *plan) { gray_morph_clear(&((Plan *)plan)->morph); }
+static void clear(void *plan) {
+  gray_morph_clear(&((Plan *)plan)->morph);
+}
 
-static void process(const void *plan, GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst) {
+static void process(const void *plan, GrayQueue *queue, const GrayPlane *src,
+                    const GrayPlane *dst) {
   gray_morph_run(&((const Plan *)plan)->morph, queue, src, dst);
 }
 

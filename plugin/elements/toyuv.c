@@ -25,12 +25,14 @@ typedef struct {
 
 static bool prepare(void *plan, const void *settings, const GrayStream *stream, GrayError *error) {
   const int used_bits = (int)g_bit_storage((gulong)stream->white);
-  *(Plan *)plan = (Plan){.white = stream->white, .bits = stream->input.depth == 16 ? 16 - used_bits : 0};
+  *(Plan *)plan =
+      (Plan){.white = stream->white, .bits = stream->input.depth == 16 ? 16 - used_bits : 0};
   return true;
 }
 
 /* `dst` is the whole buffer as one plane, with the chroma below the luma. */
-static void process(const void *data, GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst) {
+static void process(const void *data, GrayQueue *queue, const GrayPlane *src,
+                    const GrayPlane *dst) {
   const Plan *plan = data;
   const GrayKernels *run = gray_kernels(queue, src);
   const GrayBox picture = {0, 0, src->width, src->height};
@@ -51,12 +53,15 @@ G_DEFINE_TYPE(GstGrayToyuv, gst_gray_toyuv, GST_TYPE_GRAY_YUV)
 
 static bool is_for_device(const GstCaps *caps, guint index) {
   const GstCapsFeatures *features = gst_caps_get_features(caps, index);
-  return !gst_caps_features_is_any(features) && gst_caps_features_contains(features, "memory:CUDAMemory");
+  return !gst_caps_features_is_any(features) &&
+         gst_caps_features_contains(features, "memory:CUDAMemory");
 }
 
 /* The CPU backend offers only system memory, which cudaupload can take from there. */
-static GstCaps *transform_caps(GstBaseTransform *transform, GstPadDirection direction, GstCaps *caps, GstCaps *filter) {
-  GstCaps *result = gst_caps_make_writable(PARENT->transform_caps(transform, direction, caps, filter));
+static GstCaps *transform_caps(GstBaseTransform *transform, GstPadDirection direction,
+                               GstCaps *caps, GstCaps *filter) {
+  GstCaps *result =
+      gst_caps_make_writable(PARENT->transform_caps(transform, direction, caps, filter));
   GST_OBJECT_LOCK(transform);
   const bool on_cpu = g_str_equal(((GstGrayBase *)transform)->backend_name, "cpu");
   GST_OBJECT_UNLOCK(transform);
@@ -68,7 +73,8 @@ static GstCaps *transform_caps(GstBaseTransform *transform, GstPadDirection dire
 
 /* CUDAMemory is best for a consumer that asks for it by name. One that takes anything, such as
  * filesink, would write out the device's pitch. */
-static GstCaps *fixate_caps(GstBaseTransform *transform, GstPadDirection direction, GstCaps *caps, GstCaps *other) {
+static GstCaps *fixate_caps(GstBaseTransform *transform, GstPadDirection direction, GstCaps *caps,
+                            GstCaps *other) {
   g_autoptr(GstCaps) wanted = gst_pad_peer_query_caps(transform->srcpad, NULL);
   bool named = false;
   for (guint i = 0; i < gst_caps_get_size(wanted); i++)
@@ -93,7 +99,8 @@ static gboolean decide_allocation(GstBaseTransform *transform, GstQuery *query) 
   }
   GrayError error = {0};
   self->parent.download = false;
-  if (!gray_nvcodec_decide_allocation(GST_ELEMENT(self), query, self->parent.home.device, &self->context, &error))
+  if (!gray_nvcodec_decide_allocation(GST_ELEMENT(self), query, self->parent.home.device,
+                                      &self->context, &error))
     gray_post(GST_ELEMENT(self), GST_MESSAGE_ERROR, &error);
   return !error.kind;
 }
@@ -105,7 +112,9 @@ static GstFlowReturn transform(GstBaseTransform *transform, GstBuffer *input, Gs
   g_autoptr(GstCaps) caps = gst_pad_get_current_caps(transform->srcpad);
   g_autoptr(GstBuffer) whole = gst_gray_yuv_crossing(self, &self->parent.stream.output);
   const GstFlowReturn flow = PARENT->transform(transform, input, whole);
-  return flow != GST_FLOW_OK || gst_gray_yuv_cross(self, whole, output, caps, 2, false) ? flow : GST_FLOW_ERROR;
+  return flow != GST_FLOW_OK || gst_gray_yuv_cross(self, whole, output, caps, 2, false)
+             ? flow
+             : GST_FLOW_ERROR;
 }
 
 static void gst_gray_toyuv_init(GstGrayToyuv *self) {}

@@ -21,14 +21,17 @@ static cudaStream_t new_stream(void) {
 static void copy_frame(GstBuffer *buffer, GstMapFlags flags, Pixels pixels, cudaStream_t stream) {
   GstGrayDeviceFrame frame;
   fail_unless(gst_gray_device_frame_map(&frame, buffer, flags, stream, NULL));
-  fail_unless(frame.width == WIDTH && frame.height == HEIGHT && frame.format == GRAY16_LE && frame.device == 0);
-  CUDA(flags & GST_MAP_WRITE
-           ? cudaMemcpy2DAsync(frame.data, frame.pitch, pixels, ROW_BYTES, ROW_BYTES, HEIGHT, cudaMemcpyDefault, stream)
-           : cudaMemcpy2DAsync(pixels, ROW_BYTES, frame.data, frame.pitch, ROW_BYTES, HEIGHT, cudaMemcpyDefault, stream));
+  fail_unless(frame.width == WIDTH && frame.height == HEIGHT && frame.format == GRAY16_LE &&
+              frame.device == 0);
+  CUDA(flags & GST_MAP_WRITE ? cudaMemcpy2DAsync(frame.data, frame.pitch, pixels, ROW_BYTES,
+                                                 ROW_BYTES, HEIGHT, cudaMemcpyDefault, stream)
+                             : cudaMemcpy2DAsync(pixels, ROW_BYTES, frame.data, frame.pitch,
+                                                 ROW_BYTES, HEIGHT, cudaMemcpyDefault, stream));
   fail_unless(gst_gray_device_frame_unmap(&frame, NULL));
 }
 
-/* Nothing waits until the end, and every buffer is released and reused with its work still queued. */
+/* Nothing waits until the end, and every buffer is released and reused with its work still queued.
+ */
 TEST(frames_go_in_and_come_out_on_the_device) {
   cudaStream_t producer = new_stream();
   cudaStream_t consumer = new_stream();
@@ -37,8 +40,9 @@ TEST(frames_go_in_and_come_out_on_the_device) {
   Pixels *received = sent + FRAMES;
   g_autoptr(GstCaps) caps = gst_caps_from_string(CAPS);
   g_autoptr(GstBufferPool) pool = gst_gray_device_pool_new(caps, -1, NULL);
-  g_autoptr(GstElement) pipeline = pipeline_new("appsrc name=in caps=" CAPS " ! grayfilter @ name=filter ! "
-                                                "appsink name=out enable-last-sample=false");
+  g_autoptr(GstElement) pipeline =
+      pipeline_new("appsrc name=in caps=" CAPS " ! grayfilter @ name=filter ! "
+                   "appsink name=out enable-last-sample=false");
   fail_unless(pool && gst_gray_sink_reads_device(element_named(pipeline, "out"), NULL));
   gst_element_set_state(pipeline, GST_STATE_PLAYING);
   for (int i = 0; i < FRAMES; i++) {
@@ -48,7 +52,8 @@ TEST(frames_go_in_and_come_out_on_the_device) {
     gst_buffer_pool_acquire_buffer(pool, &buffer, NULL);
     copy_frame(buffer, GST_MAP_WRITE, sent[i], producer);
     gst_app_src_push_buffer(GST_APP_SRC(element_named(pipeline, "in")), buffer);
-    g_autoptr(GstSample) sample = gst_app_sink_pull_sample(GST_APP_SINK(element_named(pipeline, "out")));
+    g_autoptr(GstSample) sample =
+        gst_app_sink_pull_sample(GST_APP_SINK(element_named(pipeline, "out")));
     copy_frame(gst_sample_get_buffer(sample), GST_MAP_READ, received[i], consumer);
   }
   CUDA(cudaStreamSynchronize(consumer));

@@ -55,7 +55,10 @@ def disk(size):
         partial(_erode, mask) if size <= 101 else None,
         gpu_gain={15: 15, 31: 30, 101: 80}.get(size),
         cpu_gain=5 if size >= 15 else 1,
-        cpu_rivals={"FFmpeg": partial(peers.ffmpeg_morpho, mask), "DIPlib": partial(peers.diplib_erosion, mask)},
+        cpu_rivals={
+            "FFmpeg": partial(peers.ffmpeg_morpho, mask),
+            "DIPlib": partial(peers.diplib_erosion, mask),
+        },
     )
 
 
@@ -65,7 +68,9 @@ def compound(op, shape, size):
     return Case(
         f"{op} {shape} {size}",
         f"graymorph @ op={op} size={size}" + " shape=disk" * (shape == "disk"),
-        cpu_peer=(lambda src, dst: cv2.morphologyEx(src, code, mask, dst)) if shape == "square" else None,
+        cpu_peer=(lambda src, dst: cv2.morphologyEx(src, code, mask, dst))
+        if shape == "square"
+        else None,
         twice=f"erode {shape} {size}",
     )
 
@@ -101,7 +106,9 @@ CASES = [
         floors=1.1,
     ),
     # "Level with NPP", within the spread of a measurement.
-    Case("fill", "grayfilter @ fill-value=7", npp.fill, lambda src, dst: dst.fill(7), gpu_gain=0.97),
+    Case(
+        "fill", "grayfilter @ fill-value=7", npp.fill, lambda src, dst: dst.fill(7), gpu_gain=0.97
+    ),
     Case("copy", "grayfilter @", cpu_peer=lambda src, dst: cv2.copyTo(src, None, dst), floors=1.3),
     *map(square, (3, 5, 7, 15, 31, 101, 255, 1023)),
     *map(disk, (5, 15, 31, 101, 255, 1023)),

@@ -48,7 +48,9 @@ def gpu(cases, scene, size):
             goals.append((f"≤ {case.limit} µs", max(ours) <= case.limit))
         if case.twice in measured:
             goals.append((f"≤ 2 × {case.twice}", max(_ratios(ours, measured[case.twice])) <= 2))
-        report.row(case.name, *map(report.numbers, (ours, floors, peer, gains)), report.verdict(goals))
+        report.row(
+            case.name, *map(report.numbers, (ours, floors, peer, gains)), report.verdict(goals)
+        )
 
 
 def time_on_cpu(case, image, threads):
@@ -75,4 +77,9 @@ def cpu(cases, scene, size, threads):
             if all(theirs):
                 gains = _ratios(theirs, ours)
                 goals = [("≥ 10", min(gains) >= 10)] if name == "ImageJ" else []
-                report.row(f"*{name}, one thread*", "", *map(report.numbers, (theirs, gains)), report.verdict(goals))
+                report.row(
+                    f"*{name}, one thread*",
+                    "",
+                    *map(report.numbers, (theirs, gains)),
+                    report.verdict(goals),
+                )

@@ -55,7 +55,16 @@ class Npp:
         assert status >= 0, f"{name} gave {status}"
 
     def bordered(self, name, src, dst, *arguments):
-        self.call(name + "Border_{}_C1R", *src, self.size, Pair(0, 0), *dst, self.size, *arguments, REPLICATE)
+        self.call(
+            name + "Border_{}_C1R",
+            *src,
+            self.size,
+            Pair(0, 0),
+            *dst,
+            self.size,
+            *arguments,
+            REPLICATE,
+        )
 
 
 def threshold(npp):

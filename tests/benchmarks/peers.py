@@ -25,7 +25,12 @@ def cupy_parabolic_tophat(npp, radius=50, taps=201):
         levels = image.astype(np.float32)
         for function in (ndimage.grey_erosion, ndimage.grey_dilation):
             for structure in (heights[None], heights[:, None]):
-                levels = function(levels, footprint=cupy.ones(structure.shape, bool), structure=structure, mode="nearest")
+                levels = function(
+                    levels,
+                    footprint=cupy.ones(structure.shape, bool),
+                    structure=structure,
+                    mode="nearest",
+                )
         return image - levels.astype(image.dtype)
 
     return [tophat]
@@ -47,14 +52,32 @@ def ffmpeg_morpho(mask, image):
         return None
     with tempfile.TemporaryDirectory() as folder:
         command = ["ffmpeg", "-v", "error", "-filter_complex_threads", "1"]
-        for name, frame in (("image", image), ("mask", mask.astype(image.dtype) * np.iinfo(image.dtype).max)):
+        for name, frame in (
+            ("image", image),
+            ("mask", mask.astype(image.dtype) * np.iinfo(image.dtype).max),
+        ):
             frame.tofile(path := Path(folder, name))
-            command += ["-stream_loop", "-1", "-f", "rawvideo", "-s", "{1}x{0}".format(*frame.shape)]
+            command += [
+                "-stream_loop",
+                "-1",
+                "-f",
+                "rawvideo",
+                "-s",
+                "{1}x{0}".format(*frame.shape),
+            ]
             command += ["-pix_fmt", "gray" if image.itemsize == 1 else "gray16le", "-i", path]
 
         def seconds(frames):
             start = time.perf_counter()
-            ending = ["-lavfi", "morpho=erode:structure=first", "-frames", str(frames), "-f", "null", "-"]
+            ending = [
+                "-lavfi",
+                "morpho=erode:structure=first",
+                "-frames",
+                str(frames),
+                "-f",
+                "null",
+                "-",
+            ]
             subprocess.run(command + ending, check=True)
             return time.perf_counter() - start
 

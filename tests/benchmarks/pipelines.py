@@ -114,7 +114,10 @@ def single(backend):
             peers["usual way, NPP"], peers["link limit"] = usual, link = gpu_peers(image)
         for peer, cost in peers.items():
             report.row(name, f"*{peer}*", report.number(cost), "", "", "")
-        for source, queued in [("appsrc", 0), ("rawvideoparse", 0), ("appsrc", 1)] + [("pool", 0), ("pool", 1)] * (backend == "cuda"):
+        for source, queued in [("appsrc", 0), ("rawvideoparse", 0), ("appsrc", 1)] + [
+            ("pool", 0),
+            ("pool", 1),
+        ] * (backend == "cuda"):
             elements = f"grayfilter backend={backend} kernel=threshold"
             elements += " ! queue max-size-buffers=2 max-size-bytes=0" * queued
             period, *latency, cores = measure(source, image, elements, _thresholded(image))

@@ -46,6 +46,10 @@ class Bench:
     def __exit__(self, *exception):
         self.session.close()
 
+    def change(self, **properties):
+        self.session.set(**properties)
+        self.session.push(self.image)  # settings take effect with a frame
+
     def ours(self):
         return self.time(self.session.run_kernels)
 
@@ -56,18 +60,20 @@ class Bench:
 
         return self.time(run)
 
-    def time(self, run):
-        """The median of five batches, each of up to 64 calls or 10 ms."""
+    def time(self, run, budget=10_000):
+        """The median of five batches, each of up to 64 calls or `budget` microseconds."""
         self.batch(run, 1)
         once = self.batch(run, 1)
-        count = int(np.clip(10_000 / once, 1, 64))
+        count = int(np.clip(budget / once, 1, 64))
         return statistics.median(self.batch(run, count) for _ in range(5 if once < 20_000 else 1))
 
 
 class CpuBench(Bench):
     def __init__(self, description, image):
         super().__init__(description, image, ring=1)
-        self.arrays = [self.view(plane, like) for plane, like in zip(self.pairs[0], (image, self.result))]
+        self.arrays = [
+            self.view(plane, like) for plane, like in zip(self.pairs[0], (image, self.result))
+        ]
         self.arrays[0][:] = image
 
     @staticmethod

@@ -72,13 +72,16 @@ class Session:
         for name, value in properties.items():
             _library.session_set(self._handle, name.replace("_", "-").encode(), str(value).encode())
 
-    def __call__(self, image):
+    def push(self, image):
         image = np.ascontiguousarray(image)
         caps = caps_of(image).encode()
         if not _library.session_push(
             self._handle, caps, image.ctypes.data, image.nbytes, image.nbytes // len(image)
         ):
             raise RuntimeError(f"{self.description}: {self.messages()}")
+
+    def __call__(self, image):
+        self.push(image)
         caps = _library.session_output_caps(self._handle).decode()
         fields = dict(field.split("=(") for field in caps.split(", ")[1:])
         name, width, height = (fields[key].split(")")[1] for key in ("format", "width", "height"))
@@ -88,7 +91,9 @@ class Session:
         return np.ascontiguousarray(rows[:, :row_bytes]).view(FORMATS[name])
 
     def messages(self):
-        return [text.decode() for text in iter(lambda: _library.session_message(self._handle), None)]
+        return [
+            text.decode() for text in iter(lambda: _library.session_message(self._handle), None)
+        ]
 
     @property
     def stream(self):
@@ -97,7 +102,9 @@ class Session:
     def add_plane(self, output):
         """The address and stride of a new plane for run_kernels."""
         stride = c_ssize_t()
-        address = _library.session_add_plane(self._handle, output, self.stream, ctypes.byref(stride))
+        address = _library.session_add_plane(
+            self._handle, output, self.stream, ctypes.byref(stride)
+        )
         assert address
         return address, stride.value
 
@@ -110,7 +117,10 @@ class _Trial(ctypes.Structure):
     _fields_ = [
         ("description", c_char_p),
         *((name, c_void_p) for name in ("picture", "expected")),
-        *((name, c_int64) for name in ("bytes", "stride", "sample_bytes", "frames", "interval", "from_pool")),
+        *(
+            (name, c_int64)
+            for name in ("bytes", "stride", "sample_bytes", "frames", "interval", "from_pool")
+        ),
         *((name, c_void_p) for name in ("sent", "received")),
         ("wrong", c_int64),
     ]

@@ -13,8 +13,8 @@ typedef struct {
 /* Returns NULL if the description does not parse or start. */
 Session *session_open(const char *description) {
   gst_init(NULL, NULL);
-  g_autoptr(GstElement) bin =
-      gst_parse_bin_from_description_full(description, TRUE, NULL, GST_PARSE_FLAG_FATAL_ERRORS, NULL);
+  g_autoptr(GstElement) bin = gst_parse_bin_from_description_full(
+      description, TRUE, NULL, GST_PARSE_FLAG_FATAL_ERRORS, NULL);
   if (!bin)
     return NULL;
   gst_object_ref_sink(bin);
@@ -53,19 +53,20 @@ void session_set(Session *session, const char *name, const char *value) {
   gst_util_set_object_arg(G_OBJECT(session->element), name, value);
 }
 
-
 bool session_push(Session *session, const char *caps, void *pixels, gsize bytes, int stride) {
   g_autoptr(GstCaps) wanted = gst_caps_from_string(caps);
   g_autoptr(GstCaps) current = gst_pad_get_current_caps(session->harness->srcpad);
   if (!current || !gst_caps_is_equal(wanted, current))
     gst_harness_set_src_caps(session->harness, gst_caps_ref(wanted));
+  gst_clear_buffer(&(GstBuffer *){gst_harness_try_pull(session->harness)}); /* an unread result */
   GstVideoInfo info;
   if (!gst_video_info_from_caps(&info, wanted))
     return false;
   info.stride[0] = stride;
-  GstBuffer *buffer = gst_buffer_new_wrapped_full(GST_MEMORY_FLAG_READONLY, pixels, bytes, 0, bytes, NULL, NULL);
-  gst_buffer_add_video_meta_full(buffer, 0, GST_VIDEO_INFO_FORMAT(&info), info.width, info.height, 1,
-                                 info.offset, info.stride);
+  GstBuffer *buffer =
+      gst_buffer_new_wrapped_full(GST_MEMORY_FLAG_READONLY, pixels, bytes, 0, bytes, NULL, NULL);
+  gst_buffer_add_video_meta_full(buffer, 0, GST_VIDEO_INFO_FORMAT(&info), info.width, info.height,
+                                 1, info.offset, info.stride);
   return gst_harness_push(session->harness, buffer) == GST_FLOW_OK;
 }
 
@@ -94,7 +95,8 @@ const char *session_message(Session *session) {
     return NULL;
   const GstStructure *fields = gst_message_get_structure(message);
   const GValue *error = gst_structure_get_value(fields, "gerror");
-  return lend(error ? g_strdup(((GError *)g_value_get_boxed(error))->message) : gst_structure_to_string(fields));
+  return lend(error ? g_strdup(((GError *)g_value_get_boxed(error))->message)
+                    : gst_structure_to_string(fields));
 }
 
 /* Adds a plane of the negotiated input or output format, in the memory that kernels use. Work on

@@ -15,8 +15,8 @@ typedef struct {
   const guint8 *picture, *expected; /* `expected` may be NULL where the numbers would not survive */
   gint64 bytes, stride, sample_bytes;
   gint64 frames;
-  gint64 interval;  /* between frames, in nanoseconds; 0 is as fast as possible */
-  gint64 from_pool; /* fill the pool's buffers, as a driver that writes into them would */
+  gint64 interval;         /* between frames, in nanoseconds; 0 is as fast as possible */
+  gint64 from_pool;        /* fill the pool's buffers, as a driver that writes into them would */
   gint64 *sent, *received; /* each frame's times, in nanoseconds */
   gint64 wrong;
 } Trial;
@@ -50,8 +50,8 @@ static void feed(GstAppSrc *source, guint length, void *data) {
     run->pool = proposed_pool(GST_ELEMENT(source));
   GstBuffer *buffer = NULL;
   if (!run->pool || gst_buffer_pool_acquire_buffer(run->pool, &buffer, NULL) != GST_FLOW_OK)
-    buffer = gst_buffer_new_wrapped_full(0, run->pageable[run->fed % SOURCE_BUFFERS], trial->bytes, 0,
-                                         trial->bytes, NULL, NULL);
+    buffer = gst_buffer_new_wrapped_full(0, run->pageable[run->fed % SOURCE_BUFFERS], trial->bytes,
+                                         0, trial->bytes, NULL, NULL);
   GstMapInfo map;
   gst_buffer_map(buffer, &map, GST_MAP_WRITE);
   if (g_hash_table_add(run->filled, map.data))
@@ -70,7 +70,8 @@ static bool is_right(const Trial *trial, const guint8 *result, gint64 number) {
   const bool last = number == trial->frames - 1;
   const gint64 from = (last ? 1 : 1 + number * 37 % (rows - 2)) * trial->stride;
   return memcmp(result, mark, NUMBER_BITS * trial->sample_bytes) == 0 &&
-         memcmp(result + trial->bytes - trial->stride, mark, NUMBER_BITS * trial->sample_bytes) == 0 &&
+         memcmp(result + trial->bytes - trial->stride, mark, NUMBER_BITS * trial->sample_bytes) ==
+             0 &&
          memcmp(result + from, trial->expected + from, (last ? rows - 2 : 1) * trial->stride) == 0;
 }
 
@@ -95,14 +96,18 @@ bool trial_run(Trial *trial) {
   g_autoptr(GstBus) bus = gst_element_get_bus(pipeline);
   Run run = {.trial = trial, .filled = g_hash_table_new(NULL, NULL)};
   for (int i = 0; i < SOURCE_BUFFERS; i++)
-    run.pageable[i] = aligned_alloc(64, GST_ROUND_UP_64(trial->bytes)); /* or rawvideoparse copies */
-  gst_app_src_set_callbacks(GST_APP_SRC(source), &(GstAppSrcCallbacks){.need_data = feed}, &run, NULL);
-  gst_app_sink_set_callbacks(GST_APP_SINK(sink), &(GstAppSinkCallbacks){.new_sample = consume}, &run, NULL);
+    run.pageable[i] =
+        aligned_alloc(64, GST_ROUND_UP_64(trial->bytes)); /* or rawvideoparse copies */
+  gst_app_src_set_callbacks(GST_APP_SRC(source), &(GstAppSrcCallbacks){.need_data = feed}, &run,
+                            NULL);
+  gst_app_sink_set_callbacks(GST_APP_SINK(sink), &(GstAppSinkCallbacks){.new_sample = consume},
+                             &run, NULL);
   g_object_set(sink, "sync", FALSE, "enable-last-sample", FALSE, NULL);
 
   run.started = (gint64)gst_util_get_timestamp();
   gst_element_set_state(pipeline, GST_STATE_PLAYING);
-  gst_message_unref(gst_bus_timed_pop_filtered(bus, GST_CLOCK_TIME_NONE, GST_MESSAGE_EOS | GST_MESSAGE_ERROR));
+  gst_message_unref(
+      gst_bus_timed_pop_filtered(bus, GST_CLOCK_TIME_NONE, GST_MESSAGE_EOS | GST_MESSAGE_ERROR));
   gst_element_set_state(pipeline, GST_STATE_NULL);
   for (int i = 0; i < SOURCE_BUFFERS; i++)
     free(run.pageable[i]);

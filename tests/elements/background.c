@@ -1,4 +1,5 @@
-/* graybackground: what needs no ImageJ. conformance.py compares the ball and the paraboloid with it. */
+/* graybackground: what needs no ImageJ. conformance.py compares the ball and the paraboloid with
+ * it. */
 #include "tests/support/rig.h"
 
 static const char *const methods[] = {"ball", "paraboloid", "disk"};
@@ -6,7 +7,8 @@ static const char *const methods[] = {"ball", "paraboloid", "disk"};
 static char *random_settings(void) {
   const int method = random_between(0, 2);
   return g_strdup_printf("method=%s radius=%d.%d smooth=%d light-background=%d", methods[method],
-                         random_size(method == 1 ? 9000 : 140) - 1, random_between(1, 9), random_between(0, 1), random_between(0, 1));
+                         random_size(method == 1 ? 9000 : 140) - 1, random_between(1, 9),
+                         random_between(0, 1), random_between(0, 1));
 }
 
 static Image *run(const char *backend, const char *settings, const char *more, const Image *image) {
@@ -18,7 +20,9 @@ static void assert_same_as_one_cpu_thread(const char *settings, const Image *ima
   static const char *const outputs[] = {"output=subtract", "output=background", "output=divide"};
   const char *output = outputs[random_between(0, 2)];
   g_autofree char *instructions = g_strdup(g_getenv("GST_GRAY_INSTRUCTIONS"));
-  g_autoptr(Image) result = run(testing_simulator() && random_between(0, 1) ? "@ cuda-device-id=1" : "@ n-threads=3", settings, output, image);
+  g_autoptr(Image) result =
+      run(testing_simulator() && random_between(0, 1) ? "@ cuda-device-id=1" : "@ n-threads=3",
+          settings, output, image);
   g_setenv("GST_GRAY_INSTRUCTIONS", "baseline", TRUE);
   g_autoptr(Image) expected = run("backend=cpu n-threads=1", settings, output, image);
   g_setenv("GST_GRAY_INSTRUCTIONS", instructions ? instructions : "", TRUE);
@@ -46,7 +50,7 @@ TEST(a_flat_frame_is_all_background) {
     g_autofree char *settings = random_settings();
     g_autoptr(Image) image = image_flat(random_format(), random_size(99), random_size(99), 0);
     const int level = random_between(0, image_maximum(image));
-    EACH_PIXEL(image, x, y)
+    EACH_PIXEL (image, x, y)
       AT(image, x, y) = level;
     g_autoptr(Image) background = run("@", settings, "output=background", image);
     assert_images_equal(background, image, settings);
@@ -62,19 +66,21 @@ TEST(subtraction_and_division_use_the_background_that_is_shown) {
     const gint64 white = image_maximum(image);
     gint64 target = light ? white : 0;
     const gint64 count = light ? 1 : image->width * image->height;
-    EACH_PIXEL(image, x, y)
+    EACH_PIXEL (image, x, y)
       target += light ? 0 : AT(background, x, y);
 
     g_autoptr(Image) automatic = run("@", settings, "output=divide", image);
     g_autoptr(Image) fixed = run("@", settings, "target=100", image);
     g_autoptr(Image) difference = run("@", settings, "", image);
-    EACH_PIXEL(image, x, y) {
+    EACH_PIXEL (image, x, y) {
       const gint64 value = AT(image, x, y);
       const gint64 under = MAX(AT(background, x, y), 1);
-      const gint64 quotient = MIN((2 * value * target + under * count) / (2 * under * count), white);
+      const gint64 quotient =
+          MIN((2 * value * target + under * count) / (2 * under * count), white);
       const gint64 rest = CLAMP(value - AT(background, x, y) + light * white, 0, white);
       const bool clipped = AT(background, x, y) == 0 || AT(background, x, y) == white;
-      if (AT(automatic, x, y) != quotient || AT(fixed, x, y) != MIN((200 * value + under) / (2 * under), white) ||
+      if (AT(automatic, x, y) != quotient ||
+          AT(fixed, x, y) != MIN((200 * value + under) / (2 * under), white) ||
           (!clipped && ABS(AT(difference, x, y) - rest) > 1))
         fail("%s: pixel (%d, %d)", settings, x, y);
     }
@@ -86,8 +92,11 @@ TEST(the_disk_is_a_flat_opening) {
   g_autoptr(Image) tophat = run_once("graymorph @ op=tophat shape=disk size=19", image);
   assert_result("graybackground @ method=disk radius=9 smooth=false", image, tophat);
   g_autoptr(Image) square = run_once("graymorph @ op=close size=3", image);
-  assert_result("graybackground @ method=disk radius=1.5 smooth=false light-background=true output=background", image, square);
-  assert_text_result("graybackground @ method=disk radius=0.5 output=background", GRAY8, "0 0 10 0 91", "0 3 3 34 61");
+  assert_result("graybackground @ method=disk radius=1.5 smooth=false light-background=true "
+                "output=background",
+                image, square);
+  assert_text_result("graybackground @ method=disk radius=0.5 output=background", GRAY8,
+                     "0 0 10 0 91", "0 3 3 34 61");
 }
 
 TEST(dark_objects_on_a_bright_field) {
@@ -95,8 +104,10 @@ TEST(dark_objects_on_a_bright_field) {
   assert_text_result(disk, GRAY8, "200 200 50 200 200", "255 255 105 255 255");
   for (int i = 0; i < 3; i++) {
     g_autofree char *description = g_strdup_printf(
-        "graybackground @ method=%s radius=8 smooth=false light-background=true bit-depth=12", methods[i]);
-    assert_text_result(description, GRAY16_LE, "900 900 900 50 900 900 900", "4095 4095 4095 3245 4095 4095 4095");
+        "graybackground @ method=%s radius=8 smooth=false light-background=true bit-depth=12",
+        methods[i]);
+    assert_text_result(description, GRAY16_LE, "900 900 900 50 900 900 900",
+                       "4095 4095 4095 3245 4095 4095 4095");
   }
 }
 

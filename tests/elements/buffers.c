@@ -1,14 +1,16 @@
 /* What the base class accepts, refuses and carries over. */
 #include "tests/support/rig.h"
 
-static void assert_layout_refused(gsize size, int stride, gsize offset, int meta_height, const char *text) {
+static void assert_layout_refused(gsize size, int stride, gsize offset, int meta_height,
+                                  const char *text) {
   g_autoptr(Rig) rig = rig_new("grayfilter @");
   g_autoptr(Image) image = image_flat(GRAY16_LE, 5, 4, 0);
   rig_set_caps(rig, image);
   GstBuffer *buffer = gst_buffer_new_allocate(NULL, size, NULL);
   if (meta_height)
     gst_buffer_add_video_meta_full(buffer, 0, GRAY16_LE, 5, meta_height, 1,
-                                   (gsize[GST_VIDEO_MAX_PLANES]){offset}, (int[GST_VIDEO_MAX_PLANES]){stride});
+                                   (gsize[GST_VIDEO_MAX_PLANES]){offset},
+                                   (int[GST_VIDEO_MAX_PLANES]){stride});
   fail_unless_equals_int(gst_harness_push(rig->harness, buffer), GST_FLOW_ERROR);
   assert_message(rig->bus, GST_MESSAGE_ERROR, text);
   fail_unless_equals_int(gst_harness_buffers_received(rig->harness), 0);
@@ -137,7 +139,8 @@ TEST(our_memory_under_other_caps_is_read_as_those_caps_say) {
   static const struct {
     GstVideoFormat format;
     const char *pixels;
-  } readings[] = {{GRAY16_BE, "256 512 / 1 2"}, {GRAY8, "1 0 2 0 / 0 1 0 2"}, {GRAY16_LE, "1 2 256 512"}};
+  } readings[] = {
+      {GRAY16_BE, "256 512 / 1 2"}, {GRAY8, "1 0 2 0 / 0 1 0 2"}, {GRAY16_LE, "1 2 256 512"}};
   for (size_t i = 0; i < G_N_ELEMENTS(readings); i++) {
     g_autoptr(Image) expected = image_parse(readings[i].format, readings[i].pixels);
     g_autoptr(Rig) rig = rig_new("grayfilter @ size=1");

@@ -8,7 +8,8 @@ static char *backend_of(GstElement *element) {
 }
 
 TEST(auto_agrees_with_what_cuda_would_do) {
-  g_autoptr(GstElement) forced = pipeline_new("videotestsrc num-buffers=1 ! grayfilter backend=cuda ! fakesink");
+  g_autoptr(GstElement) forced =
+      pipeline_new("videotestsrc num-buffers=1 ! grayfilter backend=cuda ! fakesink");
   g_autofree char *refusal = pipeline_run(forced);
   g_autoptr(Rig) rig = rig_new("grayfilter");
   g_autofree char *backend = backend_of(rig->element);

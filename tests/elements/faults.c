@@ -2,7 +2,8 @@
 #include "tests/support/rig.h"
 #include "tests/support/simulated.h"
 
-#define FRAMES(count) "videotestsrc num-buffers=" #count " ! video/x-raw,format=GRAY8,width=64,height=16 ! "
+#define FRAMES(count)                                                                              \
+  "videotestsrc num-buffers=" #count " ! video/x-raw,format=GRAY8,width=64,height=16 ! "
 
 TEST(a_missing_or_unusable_driver) {
   Simulator *device = loaded_simulator();
@@ -10,7 +11,8 @@ TEST(a_missing_or_unusable_driver) {
   static const struct {
     int version, devices;
     const char *cause;
-  } machines[] = {{0, 0, "no NVIDIA driver"}, {11040, 1, "too old: it supports CUDA 11.4"},
+  } machines[] = {{0, 0, "no NVIDIA driver"},
+                  {11040, 1, "too old: it supports CUDA 11.4"},
                   {99000, 0, "no CUDA-capable device"}};
   for (size_t i = 0; i < G_N_ELEMENTS(machines); i++) {
     device->driver_version = machines[i].version;
@@ -37,10 +39,12 @@ TEST(a_failed_launch) {
 }
 
 TEST(a_fault_in_the_last_frame_fails_the_pipeline) {
-  static const char *const sinks[] = {"fakesink", "filesink location=/dev/null", "queue ! fakesink"};
+  static const char *const sinks[] = {"fakesink", "filesink location=/dev/null",
+                                      "queue ! fakesink"};
   Simulator *device = loaded_simulator();
   for (size_t i = 0; i < G_N_ELEMENTS(sinks); i++) {
-    g_autoptr(GstElement) pipeline = pipeline_new(FRAMES(1) "grayfilter @ threshold=1 ! %s", sinks[i]);
+    g_autoptr(GstElement) pipeline =
+        pipeline_new(FRAMES(1) "grayfilter @ threshold=1 ! %s", sinks[i]);
     device->kernels_fault = true;
     assert_pipeline_fails(pipeline, "illegal memory access");
     device->kernels_fault = device->faulted = false;
@@ -65,8 +69,9 @@ TEST(a_failed_download_maps_as_zeros_and_stops_the_element) {
 TEST(nothing_is_allocated_or_freed_per_frame) {
   Simulator *device = loaded_simulator();
   const Simulator before = *device;
-  GstElement *pipeline = pipeline_new(FRAMES(200) "grayfilter @ size=41 ! videorate ! grayfilter @ ! "
-                                                  "videorate ! filesink buffer-mode=unbuffered location=/dev/null");
+  GstElement *pipeline =
+      pipeline_new(FRAMES(200) "grayfilter @ size=41 ! videorate ! grayfilter @ ! "
+                               "videorate ! filesink buffer-mode=unbuffered location=/dev/null");
   assert_pipeline_ends(pipeline);
   gst_object_unref(pipeline);
   fail_unless(device->allocations - before.allocations < 20, "%ld allocations",

@@ -6,10 +6,11 @@ static const char *const kernel_names[] = {"copy", "fill", "threshold", "erode"}
 
 static Image *erode_along(const Image *image, int size, int dx, int dy) {
   Image *result = image_like(image);
-  EACH_PIXEL(image, x, y) {
+  EACH_PIXEL (image, x, y) {
     int least = G_MAXINT;
     for (int i = -(size / 2); i < size - size / 2; i++)
-      if (x + i * dx >= 0 && x + i * dx < image->width && y + i * dy >= 0 && y + i * dy < image->height)
+      if (x + i * dx >= 0 && x + i * dx < image->width && y + i * dy >= 0 &&
+          y + i * dy < image->height)
         least = MIN(least, AT(image, x + i * dx, y + i * dy));
     AT(result, x, y) = least;
   }
@@ -23,9 +24,11 @@ static Image *reference(const Image *image, Kernel kernel, int number) {
   }
   Image *result = image_like(image);
   const int white = image_maximum(image);
-  EACH_PIXEL(image, x, y)
-    AT(result, x, y) = kernel == COPY ? AT(image, x, y) : kernel == FILL ? MIN(number, white)
-                                    : AT(image, x, y) > number ? white : 0;
+  EACH_PIXEL (image, x, y)
+    AT(result, x, y) = kernel == COPY             ? AT(image, x, y)
+                       : kernel == FILL           ? MIN(number, white)
+                       : AT(image, x, y) > number ? white
+                                                  : 0;
   return result;
 }
 
@@ -34,14 +37,16 @@ static void check(Rig *rig, const Image *image, Packing packing, Kernel kernel, 
                kernel == ERODE ? number : 1, NULL);
   g_autoptr(Image) result = rig_run(rig, image, packing);
   g_autoptr(Image) expected = reference(image, kernel, number);
-  g_autofree char *context = g_strdup_printf("%s %d, packing %d", kernel_names[kernel], number, packing);
+  g_autofree char *context =
+      g_strdup_printf("%s %d, packing %d", kernel_names[kernel], number, packing);
   assert_images_equal(result, expected, context);
   assert_no_message(rig->bus);
 }
 
 static void check_every_kernel(Rig *rig, const Image *image, Packing packing) {
   for (Kernel kernel = 0; kernel < KERNELS; kernel++)
-    check(rig, image, packing, kernel, kernel == ERODE ? 3 : random_between(0, image_maximum(image)));
+    check(rig, image, packing, kernel,
+          kernel == ERODE ? 3 : random_between(0, image_maximum(image)));
 }
 
 /* One element throughout, so the caps, the layout and the kernel all change mid-stream. */
@@ -87,7 +92,8 @@ TEST(random_erosions) {
 TEST(levels_are_raw_counts) {
   assert_text_result("grayfilter @ kernel=threshold", GRAY8, "127 128", "0 255");
   assert_text_result("grayfilter @ kernel=threshold", GRAY16_BE, "32767 32768", "0 65535");
-  assert_text_result("grayfilter @ kernel=threshold bit-depth=12", GRAY16_LE, "2047 2048", "0 4095");
+  assert_text_result("grayfilter @ kernel=threshold bit-depth=12", GRAY16_LE, "2047 2048",
+                     "0 4095");
   assert_text_result("grayfilter @ kernel=threshold bit-depth=12", GRAY8, "127 128", "0 255");
   assert_text_result("grayfilter @ threshold=5000 bit-depth=12", GRAY16_LE, "5000 5001", "0 4095");
   assert_text_result("grayfilter @ threshold=256", GRAY8, "1 255", "0 0");
@@ -123,7 +129,6 @@ typedef struct {
   int wrong;
 } Instance;
 
-
 static void *run_instance(void *data) {
   Instance *instance = data;
   g_autoptr(Rig) rig = rig_new("%s", instance->description);
@@ -158,7 +163,9 @@ TEST(texture_copies_do_not_disturb_each_other) {
 }
 
 TEST(erosions_do_not_disturb_each_other) {
-  assert_unchanged_side_by_side((Instance[]){
-      {"grayfilter @ size=3", {image_flat(GRAY16_LE, 64, 8, 100), image_flat(GRAY16_LE, 64, 8, 100)}},
-      {"grayfilter @ size=3", {image_flat(GRAY16_LE, 64, 8, 60000), image_flat(GRAY16_LE, 64, 8, 60000)}}});
+  assert_unchanged_side_by_side(
+      (Instance[]){{"grayfilter @ size=3",
+                    {image_flat(GRAY16_LE, 64, 8, 100), image_flat(GRAY16_LE, 64, 8, 100)}},
+                   {"grayfilter @ size=3",
+                    {image_flat(GRAY16_LE, 64, 8, 60000), image_flat(GRAY16_LE, 64, 8, 60000)}}});
 }

@@ -3,7 +3,8 @@
 
 #include <math.h>
 
-static const char *const ops[] = {"erode", "dilate", "open", "close", "gradient", "tophat", "blackhat"};
+static const char *const ops[] = {"erode",    "dilate", "open",    "close",
+                                  "gradient", "tophat", "blackhat"};
 static const char *const borders[] = {"ignore", "replicate", "zero"};
 enum { ERODE, DILATE, OPEN, CLOSE, GRADIENT, TOPHAT, BLACKHAT };
 enum { IGNORE, REPLICATE, ZERO };
@@ -29,12 +30,14 @@ static int sample(const Image *image, int x, int y, int border) {
 }
 
 static Image *flat_pass(const Image *image, const Shape *shape, bool dilate) {
-  Image *result = image_flat(image->format, image->width, image->height, dilate ? 0 : image_maximum(image));
+  Image *result =
+      image_flat(image->format, image->width, image->height, dilate ? 0 : image_maximum(image));
   const int sign = dilate ? -1 : 1;
-  EACH_PIXEL(shape->mask, i, j)
+  EACH_PIXEL (shape->mask, i, j)
     if (AT(shape->mask, i, j))
-      EACH_PIXEL(image, x, y) {
-        const int value = sample(image, x + sign * (i - shape->mask->width / 2), y + sign * (j - shape->mask->height / 2), shape->border);
+      EACH_PIXEL (image, x, y) {
+        const int value = sample(image, x + sign * (i - shape->mask->width / 2),
+                                 y + sign * (j - shape->mask->height / 2), shape->border);
         if (value >= 0 && sign * value < sign * AT(result, x, y))
           AT(result, x, y) = value;
       }
@@ -44,7 +47,7 @@ static Image *flat_pass(const Image *image, const Shape *shape, bool dilate) {
 static Image *parabola_pass(const Image *image, const Shape *shape, bool dilate, bool down) {
   Image *result = image_like(image);
   const int sign = dilate ? -1 : 1;
-  EACH_PIXEL(image, x, y) {
+  EACH_PIXEL (image, x, y) {
     gint64 best = G_MAXINT;
     for (int i = -1; i <= (down ? image->height : image->width); i++) {
       const gint64 d = i - (down ? y : x);
@@ -63,7 +66,8 @@ static Image *repeat(const Image *image, const Shape *shape, bool dilate) {
     g_autoptr(Image) previous = result;
     const Image *from = previous ? previous : image;
     g_autoptr(Image) rows = shape->mask ? NULL : parabola_pass(from, shape, dilate, false);
-    result = shape->mask ? flat_pass(from, shape, dilate) : parabola_pass(rows, shape, dilate, true);
+    result =
+        shape->mask ? flat_pass(from, shape, dilate) : parabola_pass(rows, shape, dilate, true);
   }
   return result;
 }
@@ -74,10 +78,13 @@ static Image *reference(const Image *image, const Shape *shape, int op) {
   if (op == ERODE || op == DILATE)
     return g_steal_pointer(&first);
   Image *result = repeat(op == GRADIENT ? image : first, shape, !dilate);
-  EACH_PIXEL(image, x, y) {
+  EACH_PIXEL (image, x, y) {
     const int value = AT(result, x, y);
-    const int all[] = {[OPEN] = value, [CLOSE] = value, [GRADIENT] = value - AT(first, x, y),
-                       [TOPHAT] = AT(image, x, y) - value, [BLACKHAT] = value - AT(image, x, y)};
+    const int all[] = {[OPEN] = value,
+                       [CLOSE] = value,
+                       [GRADIENT] = value - AT(first, x, y),
+                       [TOPHAT] = AT(image, x, y) - value,
+                       [BLACKHAT] = value - AT(image, x, y)};
     AT(result, x, y) = MAX(all[op], 0);
   }
   return result;
@@ -88,7 +95,7 @@ static Shape named_shape(const char *name, int width, int height) {
                  .settings = g_strdup_printf("shape=%s size-x=%d size-y=%d", name, width, height)};
   const int rx = width / 2;
   const int ry = height / 2;
-  EACH_PIXEL(shape.mask, x, y) {
+  EACH_PIXEL (shape.mask, x, y) {
     const int dx = abs(x - rx);
     const int dy = abs(y - ry);
     AT(shape.mask, x, y) = g_str_equal(name, "rect")      ? 1
@@ -96,7 +103,7 @@ static Shape named_shape(const char *name, int width, int height) {
                            : g_str_equal(name, "disk")    ? dx * dx + dy * dy <= rx * rx
                            : g_str_equal(name, "diamond") ? dx + dy <= rx
                            : !ry                          ? !dx
-                                                          : dx <= rint(rx * sqrt((ry * ry - dy * dy) * (1.0 / (ry * ry))));
+                                 : dx <= rint(rx * sqrt((ry * ry - dy * dy) * (1.0 / (ry * ry))));
   }
   return shape;
 }
@@ -112,14 +119,15 @@ static Shape random_mask(int width, int height) {
       AT(shape.mask, x, y) = 1;
   }
   GString *text = g_string_new("mask=");
-  EACH_PIXEL(shape.mask, x, y)
+  EACH_PIXEL (shape.mask, x, y)
     g_string_append(text, &"/0\0/1"[3 * AT(shape.mask, x, y) + (x > 0 || y == 0)]);
   shape.settings = g_string_free(text, FALSE);
   return shape;
 }
 
 static Shape parabola(int radius) {
-  return (Shape){.radius = radius, .iterations = 1, .settings = g_strdup_printf("radius=%d", radius)};
+  return (Shape){
+      .radius = radius, .iterations = 1, .settings = g_strdup_printf("radius=%d", radius)};
 }
 
 static Shape random_shape(int largest) {
@@ -130,14 +138,16 @@ static Shape random_shape(int largest) {
     return parabola(random_size(random_between(0, 3) ? 5000 : G_MAXINT - 1));
   if (kind == 5)
     return random_mask(width, random_size(largest));
-  return kind < 3 ? named_shape(names[kind], width, random_size(largest)) : named_shape(names[kind], width | 1, width | 1);
+  return kind < 3 ? named_shape(names[kind], width, random_size(largest))
+                  : named_shape(names[kind], width | 1, width | 1);
 }
 
 static char *describe(const Shape *shape, int op) {
   /* The simulator's second device has little shared memory, which takes other paths. */
-  return g_strdup_printf("graymorph @ op=%s border=%s iterations=%d n-threads=%d cuda-device-id=%d %s", ops[op],
-                         borders[shape->border], shape->iterations, random_between(0, 3),
-                         testing_simulator() ? random_between(0, 1) : -1, shape->settings);
+  return g_strdup_printf(
+      "graymorph @ op=%s border=%s iterations=%d n-threads=%d cuda-device-id=%d %s", ops[op],
+      borders[shape->border], shape->iterations, random_between(0, 3),
+      testing_simulator() ? random_between(0, 1) : -1, shape->settings);
 }
 
 static Image *run(const Image *image, const Shape *shape, int op) {
@@ -167,8 +177,10 @@ TEST(random_shapes_ops_borders_and_iterations) {
 
 TEST(large_shapes) {
   for (int i = 0; i < test_cases(40); i++) {
-    g_auto(Shape) shape = i % 2 ? random_mask(random_between(300, 1023), random_size(300)) : random_shape(160);
-    check_at_random(&shape, i % 2 ? random_between(300, 700) : random_size(200), random_size(i % 2 ? 70 : 200));
+    g_auto(Shape) shape =
+        i % 2 ? random_mask(random_between(300, 1023), random_size(300)) : random_shape(160);
+    check_at_random(&shape, i % 2 ? random_between(300, 700) : random_size(200),
+                    random_size(i % 2 ? 70 : 200));
   }
   g_auto(Shape) tall = random_mask(40, 1023);
   check_at_random(&tall, 20, 700);
@@ -178,7 +190,8 @@ TEST(large_shapes) {
 
 TEST(many_iterations_of_a_rectangle) {
   for (int i = 0; i < test_cases(12); i++) {
-    g_auto(Shape) shape = named_shape("rect", i % 2 ? random_between(2, 5) : 1, i % 2 ? 1 : random_between(2, 5));
+    g_auto(Shape) shape =
+        named_shape("rect", i % 2 ? random_between(2, 5) : 1, i % 2 ? 1 : random_between(2, 5));
     shape.iterations = random_between(10, 1000);
     check_at_random(&shape, i % 2 ? 3000 : 2, i % 2 ? 2 : 3000);
   }
@@ -204,8 +217,10 @@ TEST(longest_sides) {
       g_autoptr(Image) image = image_flat(GRAY16_BE, tall ? 4 : 65536, tall ? 65536 : 4, 65535);
       g_autoptr(Image) expected = image_like(image);
       AT(image, 0, 0) = 0;
-      EACH_PIXEL(image, x, y)
-        AT(expected, x, y) = (int)MIN(((gint64)x * x + radii[r]) / (2 * shape.radius) + ((gint64)y * y + radii[r]) / (2 * shape.radius), 65535);
+      EACH_PIXEL (image, x, y)
+        AT(expected, x, y) = (int)MIN(((gint64)x * x + radii[r]) / (2 * shape.radius) +
+                                          ((gint64)y * y + radii[r]) / (2 * shape.radius),
+                                      65535);
       g_autoptr(Image) result = run(image, &shape, ERODE);
       assert_images_equal(result, expected, shape.settings);
     }
@@ -213,7 +228,7 @@ TEST(longest_sides) {
 }
 
 static void invert(Image *image) {
-  EACH_PIXEL(image, x, y)
+  EACH_PIXEL (image, x, y)
     AT(image, x, y) = image_maximum(image) - AT(image, x, y);
 }
 
@@ -233,7 +248,7 @@ TEST(openings_are_idempotent_and_below_and_erosion_is_dual_to_dilation) {
     g_autoptr(Image) again = run(opened, &shape, OPEN);
     assert_images_equal(again, opened, "opening twice");
     int raised = 0;
-    EACH_PIXEL(image, x, y)
+    EACH_PIXEL (image, x, y)
       raised += AT(opened, x, y) > AT(image, x, y);
     fail_unless_equals_int(raised, 0);
 
@@ -248,7 +263,8 @@ TEST(openings_are_idempotent_and_below_and_erosion_is_dual_to_dilation) {
 }
 
 TEST(an_even_opening_moves_nothing) {
-  const char *square = "0 0 0 0 0 0 / 0 0 0 0 0 0 / 0 0 99 99 0 0 / 0 0 99 99 0 0 / 0 0 0 0 0 0 / 0 0 0 0 0 0";
+  const char *square =
+      "0 0 0 0 0 0 / 0 0 0 0 0 0 / 0 0 99 99 0 0 / 0 0 99 99 0 0 / 0 0 0 0 0 0 / 0 0 0 0 0 0";
   assert_text_result("graymorph @ op=open size=2", GRAY8, square, square);
 }
 
@@ -267,9 +283,9 @@ TEST(every_border_works_at_16_bits) {
 }
 
 TEST(masks_as_people_type_them) {
-  static const char *const masks[] = {"010/111/010",         " 010 / 111 / 010 ", "0 1 0/1 1 1/0 1 0",
-                                      "0,1,0/1, 1, 1/0,1,0", "010\n111\n010\n",   "010\r\n111\r\n010\r\n",
-                                      "010/\n111/\n010"};
+  static const char *const masks[] = {
+      "010/111/010",     " 010 / 111 / 010 ",     "0 1 0/1 1 1/0 1 0", "0,1,0/1, 1, 1/0,1,0",
+      "010\n111\n010\n", "010\r\n111\r\n010\r\n", "010/\n111/\n010"};
   g_autoptr(Image) image = image_noise(GRAY8, 9, 9);
   g_autoptr(Image) expected = run_once("graymorph @ shape=cross", image);
   for (size_t i = 0; i < G_N_ELEMENTS(masks); i++) {
@@ -280,13 +296,20 @@ TEST(masks_as_people_type_them) {
 
 TEST(malformed_masks_and_impossible_sizes_are_named) {
   static const char *const cases[][2] = {
-      {"mask=01/111", "mask is ragged: row 2"},   {"mask=1//1", "mask is ragged"},
-      {"mask=\"\"", "mask is empty"},             {"mask=000/000", "mask is empty"},
-      {"mask=0x0", "character 2 of row 1"},       {"mask=1/%s", "character 1 of row 2"},
-      {"mask=\"010 111 010\"", "mask is ambiguous"}, {"shape=rect mask=2", "mask is invalid"},
-      {"shape=mask", "needs a mask"},             {"shape=disk size=4", "size 4x4"},
-      {"shape=diamond size-x=5", "size 5x3"},     {"size=1024", "size=1024"},
-      {"radius=0", "radius=0"},                   {"iterations=0", "iterations=0"},
+      {"mask=01/111", "mask is ragged: row 2"},
+      {"mask=1//1", "mask is ragged"},
+      {"mask=\"\"", "mask is empty"},
+      {"mask=000/000", "mask is empty"},
+      {"mask=0x0", "character 2 of row 1"},
+      {"mask=1/%s", "character 1 of row 2"},
+      {"mask=\"010 111 010\"", "mask is ambiguous"},
+      {"shape=rect mask=2", "mask is invalid"},
+      {"shape=mask", "needs a mask"},
+      {"shape=disk size=4", "size 4x4"},
+      {"shape=diamond size-x=5", "size 5x3"},
+      {"size=1024", "size=1024"},
+      {"radius=0", "radius=0"},
+      {"iterations=0", "iterations=0"},
       {"radius=5 mask=1", "mask and radius"},
   };
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {

@@ -4,7 +4,8 @@
 
 #include <gst/app/app.h>
 
-#define SOURCE "videotestsrc num-buffers=20 pattern=ball ! video/x-raw,format=GRAY16_BE,width=67,height=33"
+#define SOURCE                                                                                     \
+  "videotestsrc num-buffers=20 pattern=ball ! video/x-raw,format=GRAY16_BE,width=67,height=33"
 
 static void assert_transfers(const char *chain, int uploads, int downloads) {
   g_autoptr(GstElement) pipeline = pipeline_new(SOURCE " ! %s", chain);
@@ -18,20 +19,25 @@ static void assert_transfers(const char *chain, int uploads, int downloads) {
     }
   const guint64 frames = testing_cuda() ? 20 : 0;
   fail_unless(up == frames * uploads && down == frames * downloads,
-              "%s: %" G_GUINT64_FORMAT " uploads, %" G_GUINT64_FORMAT " downloads", chain, up, down);
+              "%s: %" G_GUINT64_FORMAT " uploads, %" G_GUINT64_FORMAT " downloads", chain, up,
+              down);
 }
 
 TEST(a_chain_crosses_the_link_once_each_way) {
   assert_transfers("grayfilter @ ! filesink location=/dev/null", 1, 1);
   assert_transfers("grayfilter @ threshold=9 ! fakesink", 1, 1);
-  assert_transfers("grayfilter @ threshold=9 ! queue ! grayfilter @ size=3 ! video/x-raw ! videorate ! "
-                   "grayfilter @ ! videoconvert ! grayfilter @ threshold=1 ! filesink location=/dev/null",
-                   1, 1);
+  assert_transfers(
+      "grayfilter @ threshold=9 ! queue ! grayfilter @ size=3 ! video/x-raw ! videorate ! "
+      "grayfilter @ ! videoconvert ! grayfilter @ threshold=1 ! filesink location=/dev/null",
+      1, 1);
   assert_transfers("grayfilter @ ! tee name=t ! queue ! grayfilter @ size=5 ! fakesink "
-                   "t. ! queue ! grayfilter @ threshold=3 ! fakesink", 1, 2);
+                   "t. ! queue ! grayfilter @ threshold=3 ! fakesink",
+                   1, 2);
   assert_transfers("grayfilter @ ! tee name=t ! queue ! filesink location=/dev/null "
-                   "t. ! queue ! grayfilter @ ! fakesink t. ! queue ! filesink location=/dev/null", 1, 2);
-  assert_transfers("grayfilter @ ! videoconvert ! video/x-raw,format=GRAY8 ! grayfilter @ ! fakesink", 2, 2);
+                   "t. ! queue ! grayfilter @ ! fakesink t. ! queue ! filesink location=/dev/null",
+                   1, 2);
+  assert_transfers(
+      "grayfilter @ ! videoconvert ! video/x-raw,format=GRAY8 ! grayfilter @ ! fakesink", 2, 2);
   assert_transfers("grayfilter @ ! grayfilter backend=cpu ! grayfilter @ ! fakesink", 2, 2);
 }
 
@@ -95,9 +101,9 @@ static void inspect(GstElement *element, GstBuffer *buffer, GstPad *pad, Sink *s
 static void assert_no_stale_or_torn_frame(const char *chain, Source source) {
   static const char *const names[] = {"fast", "slow", "mask"};
   g_autofree guint16 *camera = source.camera = g_new(guint16, (gsize)WIDTH * source.height);
-  g_autoptr(GstElement) pipeline =
-      pipeline_new("appsrc name=source caps=video/x-raw,format=GRAY16_LE,width=%d,height=%d,framerate=0/1 ! %s",
-                   WIDTH, source.height, chain);
+  g_autoptr(GstElement) pipeline = pipeline_new(
+      "appsrc name=source caps=video/x-raw,format=GRAY16_LE,width=%d,height=%d,framerate=0/1 ! %s",
+      WIDTH, source.height, chain);
   gst_app_src_set_callbacks(GST_APP_SRC(element_named(pipeline, "source")),
                             &(GstAppSrcCallbacks){.need_data = feed}, &source, NULL);
   Sink sinks[3] = {{0}, {.slow = true}, {0}};
@@ -105,7 +111,8 @@ static void assert_no_stale_or_torn_frame(const char *chain, Source source) {
     sinks[i].present = strstr(chain, names[i]) != NULL;
     if (sinks[i].present) {
       g_object_set(element_named(pipeline, names[i]), "signal-handoffs", TRUE, NULL);
-      g_signal_connect(element_named(pipeline, names[i]), "handoff", G_CALLBACK(inspect), &sinks[i]);
+      g_signal_connect(element_named(pipeline, names[i]), "handoff", G_CALLBACK(inspect),
+                       &sinks[i]);
     }
   }
   assert_pipeline_ends(pipeline);
@@ -121,11 +128,13 @@ static void assert_no_stale_or_torn_frame(const char *chain, Source source) {
 TEST(no_stale_or_torn_frame_behind_a_tee) {
   /* With effort 20 the first two rounds are 100,000 frames each. The others overlap streams. */
   for (int round = 0; round < 4; round++)
-    assert_no_stale_or_torn_frame(
-        "grayfilter @ ! tee name=t ! " QUEUE " ! grayfilter @ size=3 ! fakesink name=fast t. ! " QUEUE
-        " ! fakesink name=slow t. ! " QUEUE " ! grayfilter @ kernel=threshold ! fakesink name=mask",
-        (Source){.frames = test_cases(round < 2 ? 5000 : 100), .height = round < 2 ? 4 : 4000,
-                 .from_pool = round % 2});
+    assert_no_stale_or_torn_frame("grayfilter @ ! tee name=t ! " QUEUE
+                                  " ! grayfilter @ size=3 ! fakesink name=fast t. ! " QUEUE
+                                  " ! fakesink name=slow t. ! " QUEUE
+                                  " ! grayfilter @ kernel=threshold ! fakesink name=mask",
+                                  (Source){.frames = test_cases(round < 2 ? 5000 : 100),
+                                           .height = round < 2 ? 4 : 4000,
+                                           .from_pool = round % 2});
 }
 
 TEST(no_stale_or_torn_frame_when_the_kernel_is_the_transfer) {
@@ -133,8 +142,10 @@ TEST(no_stale_or_torn_frame_when_the_kernel_is_the_transfer) {
     const char *queue = round % 2 ? "" : QUEUE " !";
     g_autofree char *chain = g_strdup_printf(
         "tee name=a ! grayfilter @ kernel=threshold ! " QUEUE " ! fakesink name=mask async=false "
-        "a. ! grayfilter @ size=1 ! %s grayfilter @ ! tee name=b ! " QUEUE " ! grayfilter @ ! fakesink name=fast "
-        "b. ! " QUEUE " ! grayfilter @ ! fakesink name=slow", queue);
+        "a. ! grayfilter @ size=1 ! %s grayfilter @ ! tee name=b ! " QUEUE
+        " ! grayfilter @ ! fakesink name=fast "
+        "b. ! " QUEUE " ! grayfilter @ ! fakesink name=slow",
+        queue);
     assert_no_stale_or_torn_frame(chain, (Source){.frames = test_cases(round < 2 ? 2000 : 60),
                                                   .height = round < 2 ? 4 : 9000});
   }
@@ -144,5 +155,6 @@ TEST(no_stale_or_torn_frame_when_the_kernel_is_the_transfer) {
 TEST(a_pool_buffer_is_not_refilled_under_its_reader) {
   const Source source = {.frames = test_cases(400), .height = 40, .from_pool = true};
   assert_no_stale_or_torn_frame("grayfilter @ ! " QUEUE " ! fakesink name=slow", source);
-  assert_no_stale_or_torn_frame("grayfilter @ kernel=threshold ! " QUEUE " ! fakesink name=mask", source);
+  assert_no_stale_or_torn_frame("grayfilter @ kernel=threshold ! " QUEUE " ! fakesink name=mask",
+                                source);
 }

@@ -83,7 +83,7 @@ static void *change_in_pairs(void *element) {
 TEST(a_frame_sees_one_whole_set) {
   g_autoptr(Rig) rig = rig_new("grayfilter @ threshold=1 max-value=1");
   g_autoptr(Image) ramp = image_flat(GRAY8, 256, 1, 0);
-  EACH_PIXEL(ramp, x, y)
+  EACH_PIXEL (ramp, x, y)
     AT(ramp, x, y) = x;
   GThread *thread = g_thread_new(NULL, change_in_pairs, rig->element);
   int mixed = 0;

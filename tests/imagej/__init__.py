@@ -17,11 +17,15 @@ def _server():
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
 
-def subtract_background(image, method, radius, output="subtract", light=False, smooth=True, corners=True):
+def subtract_background(
+    image, method, radius, output="subtract", light=False, smooth=True, corners=True
+):
     """The result, and the microseconds that ImageJ took."""
     server = _server()
     flags = output == "background", light, method == "paraboloid", smooth, corners
-    server.stdin.write(struct.pack(">Biid5?", 8 * image.itemsize, *image.shape[::-1], radius, *flags))
+    server.stdin.write(
+        struct.pack(">Biid5?", 8 * image.itemsize, *image.shape[::-1], radius, *flags)
+    )
     server.stdin.write(image.astype(">u2").tobytes())
     server.stdin.flush()
     (nanoseconds,) = struct.unpack(">q", server.stdout.read(8))

@@ -14,12 +14,13 @@ TEST(gray16_copy_beside_a_float_texture) {
   job.input.data = pixels;
   job.output.frame = frames->create(queue->device, &layout);
   for (int run = 0; run < 1000; run++) {
-    EACH_PIXEL(&layout, x, y)
+    EACH_PIXEL (&layout, x, y)
       pixels[y][x] = (guint16)g_random_int();
     bool downloaded = false;
     fail_unless(gray_queue_run(queue, &job), "%s", queue->error.message);
     const void *result = frames->map(job.output.frame, false, &downloaded, &error);
-    fail_unless(result && memcmp(result, pixels, sizeof pixels) == 0, "run %d: %s", run, error.message);
+    fail_unless(result && memcmp(result, pixels, sizeof pixels) == 0, "run %d: %s", run,
+                error.message);
   }
   frames->destroy(job.output.frame, &error);
   gray_queue_free(queue, &error);

@@ -67,7 +67,9 @@ def parabola(image, rng):
         for axis, length in enumerate(frame.shape):
             offsets = np.arange(1 - length, length)
             heights = np.expand_dims((offsets**2 + radius) // (2 * radius), 1 - axis)
-            levels = function(levels, structure=-heights.astype(float), mode="constant", cval=outside)
+            levels = function(
+                levels, structure=-heights.astype(float), mode="constant", cval=outside
+            )
         return levels.astype(frame.dtype)
 
     expected = _compound(

@@ -19,11 +19,13 @@ cudaError_t simulate(const cudaLaunchConfig_t *config, void (*)(Kernel), const K
   if (config->blockDim.x * config->blockDim.y > (unsigned)Kernel::threads)
     return cudaErrorInvalidConfiguration;
   return simulated_launch(
-      config, [](const void *arguments) { (*(const Kernel *)arguments)(); }, &kernel, sizeof kernel);
+      config, [](const void *arguments) { (*(const Kernel *)arguments)(); }, &kernel,
+      sizeof kernel);
 }
 #define cudaLaunchKernelEx simulate
 
-template <typename Kernel> cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *to, void (*)(Kernel)) {
+template <typename Kernel>
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *to, void (*)(Kernel)) {
   return cudaFuncGetAttributes(to, (const void *)nullptr);
 }
 
@@ -32,9 +34,15 @@ cudaError_t cudaFuncSetAttribute(void (*)(Kernel), cudaFuncAttribute attribute, 
   return cudaFuncSetAttribute((const void *)nullptr, attribute, value);
 }
 
-inline void __syncthreads() { simulated_barrier(); }
-inline void __syncwarp() { simulated_exchange(0); }
-inline int simulated_lane() { return (int)(threadIdx.y * blockDim.x + threadIdx.x) % 32; }
+inline void __syncthreads() {
+  simulated_barrier();
+}
+inline void __syncwarp() {
+  simulated_exchange(0);
+}
+inline int simulated_lane() {
+  return (int)(threadIdx.y * blockDim.x + threadIdx.x) % 32;
+}
 
 template <typename T> T __shfl_sync(unsigned, T value, int lane) {
   uint64_t bits = 0;
@@ -73,18 +81,32 @@ inline uint32_t __byte_perm(uint32_t a, uint32_t b, uint32_t selector) {
   return result;
 }
 
-template <typename T> T min(T a, T b) { return a < b ? a : b; }
-template <typename T> T max(T a, T b) { return a > b ? a : b; }
+template <typename T> T min(T a, T b) {
+  return a < b ? a : b;
+}
+template <typename T> T max(T a, T b) {
+  return a > b ? a : b;
+}
 
 inline uint32_t __vminu2(uint32_t a, uint32_t b) {
   return min(a & 0xffff0000, b & 0xffff0000) | min(a & 0xffff, b & 0xffff);
 }
-inline uint32_t __vmaxu2(uint32_t a, uint32_t b) { return ~__vminu2(~a, ~b); }
-inline int __clz(uint32_t bits) { return bits ? __builtin_clz(bits) : 32; }
-inline int __ffs(uint32_t bits) { return __builtin_ffs((int)bits); }
-inline int __popc(uint32_t bits) { return __builtin_popcount(bits); }
+inline uint32_t __vmaxu2(uint32_t a, uint32_t b) {
+  return ~__vminu2(~a, ~b);
+}
+inline int __clz(uint32_t bits) {
+  return bits ? __builtin_clz(bits) : 32;
+}
+inline int __ffs(uint32_t bits) {
+  return __builtin_ffs((int)bits);
+}
+inline int __popc(uint32_t bits) {
+  return __builtin_popcount(bits);
+}
 
-template <typename T> T atomicAdd(T *to, T value) { return (*to += value) - value; }
+template <typename T> T atomicAdd(T *to, T value) {
+  return (*to += value) - value;
+}
 
 template <typename T> T tex2D(cudaTextureObject_t texture, float x, float y) {
   return *(const T *)simulated_texel(texture, (int)x, (int)y, sizeof(T));

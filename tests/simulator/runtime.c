@@ -39,9 +39,13 @@ static GSList *streams;
 static GTree *device_memory; /* address to size */
 static _Thread_local int context_depth;
 
-Simulator *simulator(void) { return &state; }
+Simulator *simulator(void) {
+  return &state;
+}
 
-static void unlock(const cudaError_t *unused) { pthread_mutex_unlock(&lock); }
+static void unlock(const cudaError_t *unused) {
+  pthread_mutex_unlock(&lock);
+}
 
 static cudaError_t admit(void) {
   pthread_mutex_lock(&lock);
@@ -55,7 +59,7 @@ static cudaError_t admit(void) {
 /* Holds the lock until the function returns. */
 #define LOCKED() const cudaError_t status __attribute__((cleanup(unlock))) = admit()
 #define CALL()                                                                                     \
-  LOCKED();                                                                                    \
+  LOCKED();                                                                                        \
   if (status != cudaSuccess)                                                                       \
   return status
 
@@ -142,14 +146,17 @@ cudaError_t cudaGetDeviceCount(int *count) {
 /* The second device is a small, old one. */
 cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int device) {
   CALL();
-  *value = attr == cudaDevAttrMaxSharedMemoryPerBlockOptin ? (device ? 65536 : SIMULATED_SHARED_BYTES)
-           : attr == cudaDevAttrComputeCapabilityMajor     ? (device ? 7 : 9)
-           : attr == cudaDevAttrComputeCapabilityMinor     ? (device ? 5 : 0)
-                                                           : 2;
+  *value = attr == cudaDevAttrMaxSharedMemoryPerBlockOptin
+               ? (device ? 65536 : SIMULATED_SHARED_BYTES)
+           : attr == cudaDevAttrComputeCapabilityMajor ? (device ? 7 : 9)
+           : attr == cudaDevAttrComputeCapabilityMinor ? (device ? 5 : 0)
+                                                       : 2;
   return cudaSuccess;
 }
 
-const char *cudaGetErrorName(cudaError_t error) { return "simulated"; }
+const char *cudaGetErrorName(cudaError_t error) {
+  return "simulated";
+}
 
 const char *cudaGetErrorString(cudaError_t error) {
   return error == cudaErrorMemoryAllocation       ? "out of memory"
@@ -169,12 +176,17 @@ static void *allocate(size_t bytes) {
   return memset(memory, 0xa5, bytes);
 }
 
-static int compare_addresses(const void *a, const void *b) { return (a > b) - (a < b); }
+static int compare_addresses(const void *a, const void *b) {
+  return (a > b) - (a < b);
+}
 
 static bool is_on_device(const void *address) {
   GTreeNode *next = device_memory ? g_tree_upper_bound(device_memory, address) : NULL;
-  GTreeNode *node = next ? g_tree_node_previous(next) : device_memory ? g_tree_node_last(device_memory) : NULL;
-  return node && (char *)address < (char *)g_tree_node_key(node) + GPOINTER_TO_SIZE(g_tree_node_value(node));
+  GTreeNode *node = next            ? g_tree_node_previous(next)
+                    : device_memory ? g_tree_node_last(device_memory)
+                                    : NULL;
+  return node && (char *)address <
+                     (char *)g_tree_node_key(node) + GPOINTER_TO_SIZE(g_tree_node_value(node));
 }
 
 cudaError_t cudaMalloc(void **devPtr, size_t size) {
@@ -215,10 +227,13 @@ cudaError_t cudaFreeHost(void *ptr) {
   return status;
 }
 
-cudaError_t cudaFree(void *devPtr) { return cudaFreeHost(devPtr); }
+cudaError_t cudaFree(void *devPtr) {
+  return cudaFreeHost(devPtr);
+}
 
-cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width,
-                              size_t height, enum cudaMemcpyKind kind, cudaStream_t stream) {
+cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch,
+                              size_t width, size_t height, enum cudaMemcpyKind kind,
+                              cudaStream_t stream) {
   CALL();
   if (width > dpitch || width > spitch)
     return cudaErrorInvalidPitchValue;

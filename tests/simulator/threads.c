@@ -41,7 +41,9 @@ static void pause_as(State state) {
   swapcontext(&owners[current]->context, &scheduler);
 }
 
-void simulated_barrier(void) { pause_as(AT_BARRIER); }
+void simulated_barrier(void) {
+  pause_as(AT_BARRIER);
+}
 
 const uint64_t *simulated_exchange(uint64_t value) {
   uint64_t *set = offers[offer_set];

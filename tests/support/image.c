@@ -10,27 +10,41 @@ static guint32 seed(void) {
   return text ? (guint32)g_ascii_strtoull(text, NULL, 10) : 1;
 }
 
-void random_restart(void) { g_random_set_seed(seed()); }
+void random_restart(void) {
+  g_random_set_seed(seed());
+}
 
-int random_between(int least, int most) { return g_random_int_range(least, most + 1); }
+int random_between(int least, int most) {
+  return g_random_int_range(least, most + 1);
+}
 
-int random_size(int most) { return (int)exp(g_random_double_range(0, log(most + 1))); }
+int random_size(int most) {
+  return (int)exp(g_random_double_range(0, log(most + 1)));
+}
 
-GstVideoFormat random_format(void) { return gray_formats[random_between(0, 2)]; }
+GstVideoFormat random_format(void) {
+  return gray_formats[random_between(0, 2)];
+}
 
-static int sample_bytes(const Image *image) { return image->format == GRAY8 ? 1 : 2; }
+static int sample_bytes(const Image *image) {
+  return image->format == GRAY8 ? 1 : 2;
+}
 
-int image_maximum(const Image *image) { return image->format == GRAY8 ? 255 : 65535; }
+int image_maximum(const Image *image) {
+  return image->format == GRAY8 ? 255 : 65535;
+}
 
 Image *image_flat(GstVideoFormat format, int width, int height, int value) {
   Image *image = g_malloc(sizeof(Image) + sizeof(int) * width * height);
   *image = (Image){format, width, height};
-  EACH_PIXEL(image, x, y)
+  EACH_PIXEL (image, x, y)
     AT(image, x, y) = value;
   return image;
 }
 
-Image *image_like(const Image *model) { return image_flat(model->format, model->width, model->height, 0); }
+Image *image_like(const Image *model) {
+  return image_flat(model->format, model->width, model->height, 0);
+}
 
 Image *image_parse(GstVideoFormat format, const char *text) {
   g_auto(GStrv) rows = g_strsplit(text, " / ", -1);
@@ -47,7 +61,7 @@ Image *image_parse(GstVideoFormat format, const char *text) {
 
 Image *image_noise(GstVideoFormat format, int width, int height) {
   Image *image = image_flat(format, width, height, 0);
-  EACH_PIXEL(image, x, y)
+  EACH_PIXEL (image, x, y)
     AT(image, x, y) = random_between(0, image_maximum(image));
   return image;
 }
@@ -61,7 +75,7 @@ Image *image_random(GstVideoFormat format, int width, int height) {
   const double across = g_random_double_range(-1, 1) / width;
   const double down = g_random_double_range(-1, 1) / height;
   const int waves = random_size(40);
-  EACH_PIXEL(image, x, y) {
+  EACH_PIXEL (image, x, y) {
     const int noise = AT(image, x, y);
     const double slope = across * (x - width / 2.0) + down * (y - height / 2.0);
     const int values[] = {noise,
@@ -83,7 +97,7 @@ GstCaps *image_caps(const Image *image) {
 }
 
 void image_write(const Image *image, guint8 *first_row, gssize stride) {
-  EACH_PIXEL(image, x, y) {
+  EACH_PIXEL (image, x, y) {
     guint8 *sample = first_row + y * stride + (gssize)x * sample_bytes(image);
     if (image->format == GRAY8)
       *sample = (guint8)AT(image, x, y);
@@ -96,13 +110,14 @@ void image_write(const Image *image, guint8 *first_row, gssize stride) {
 
 GstBuffer *image_pack(const Image *image, Packing packing) {
   const int row = image->width * sample_bytes(image);
-  const int pitches[PACKINGS] = {GST_ROUND_UP_4(row), row, GST_ROUND_UP_64(row) + 64, (row + 2) | 1,
-                                 row + 6, row + 2};
+  const int pitches[PACKINGS] = {GST_ROUND_UP_4(row), row,     GST_ROUND_UP_64(row) + 64,
+                                 (row + 2) | 1,       row + 6, row + 2};
   const gsize leads[PACKINGS] = {0, 0, 128, 13, 4, 2};
   const gsize span = (gsize)pitches[packing] * (image->height - 1);
   const gsize size = leads[packing] + span + (packing == PACK_DEFAULT ? pitches[packing] : row);
   gsize offset[GST_VIDEO_MAX_PLANES] = {leads[packing] + (packing == PACK_BOTTOM_UP ? span : 0)};
-  int stride[GST_VIDEO_MAX_PLANES] = {packing == PACK_BOTTOM_UP ? -pitches[packing] : pitches[packing]};
+  int stride[GST_VIDEO_MAX_PLANES] = {packing == PACK_BOTTOM_UP ? -pitches[packing]
+                                                                : pitches[packing]};
 
   guint8 *bytes = g_malloc(size);
   for (gsize i = 0; i < size; i++) /* so that padding read as pixels wins minima and maxima */
@@ -114,11 +129,13 @@ GstBuffer *image_pack(const Image *image, Packing packing) {
     const gsize start = size * part / parts;
     const gsize length = size * (part + 1) / parts - start;
     void *copy = g_memdup2(bytes + start, length);
-    gst_buffer_append_memory(buffer, gst_memory_new_wrapped(0, copy, length, 0, length, copy, g_free));
+    gst_buffer_append_memory(buffer,
+                             gst_memory_new_wrapped(0, copy, length, 0, length, copy, g_free));
   }
   g_free(bytes);
   if (packing != PACK_DEFAULT)
-    gst_buffer_add_video_meta_full(buffer, 0, image->format, image->width, image->height, 1, offset, stride);
+    gst_buffer_add_video_meta_full(buffer, 0, image->format, image->width, image->height, 1, offset,
+                                   stride);
   return buffer;
 }
 
@@ -148,9 +165,9 @@ void assert_images_within(const Image *actual, const Image *expected, int tolera
                           const char *context) {
   fail_unless(actual->format == expected->format && actual->width == expected->width &&
                   actual->height == expected->height,
-              "%s: got %s %dx%d", context, gst_video_format_to_string(actual->format), actual->width,
-              actual->height);
-  EACH_PIXEL(actual, x, y)
+              "%s: got %s %dx%d", context, gst_video_format_to_string(actual->format),
+              actual->width, actual->height);
+  EACH_PIXEL (actual, x, y)
     if (ABS(AT(actual, x, y) - AT(expected, x, y)) > tolerance)
       fail("%s, %s %dx%d, seed %u: pixel (%d, %d) is %d, not %d", context,
            gst_video_format_to_string(actual->format), actual->width, actual->height, seed(), x, y,

@@ -57,4 +57,5 @@ Image *image_unpack(GstBuffer *buffer, const GstCaps *caps);
 
 void assert_images_within(const Image *actual, const Image *expected, int tolerance,
                           const char *context);
-#define assert_images_equal(actual, expected, context) assert_images_within(actual, expected, 0, context)
+#define assert_images_equal(actual, expected, context)                                             \
+  assert_images_within(actual, expected, 0, context)

@@ -19,9 +19,15 @@ void test_register(const char *file, const char *name, TFun test) {
   tests[test_count++].run = test;
 }
 
-bool testing_simulator(void) { return g_str_equal(target, "simulator"); }
-bool testing_cuda(void) { return g_str_equal(target, "cuda") || testing_simulator(); }
-const char *backend_settings(void) { return testing_cuda() ? "backend=cuda" : "backend=cpu"; }
+bool testing_simulator(void) {
+  return g_str_equal(target, "simulator");
+}
+bool testing_cuda(void) {
+  return g_str_equal(target, "cuda") || testing_simulator();
+}
+const char *backend_settings(void) {
+  return testing_cuda() ? "backend=cuda" : "backend=cpu";
+}
 
 int test_cases(int quick) {
   const char *effort = g_getenv("GRAY_TEST_EFFORT");
@@ -37,8 +43,8 @@ static bool target_exists(void) {
   g_autoptr(GstStructure) stats = NULL;
   g_object_get(element, "stats", &stats, NULL);
   gst_element_set_state(element, GST_STATE_NULL);
-  return started &&
-         (testing_cuda() || g_strcmp0(gst_structure_get_string(stats, "instructions"), target) == 0);
+  return started && (testing_cuda() ||
+                     g_strcmp0(gst_structure_get_string(stats, "instructions"), target) == 0);
 }
 
 int main(int argc, char **argv) {
@@ -50,7 +56,8 @@ int main(int argc, char **argv) {
   gst_check_init(NULL, NULL);
   if (!target_exists()) {
     g_print("%s is not available here\n", target);
-    return testing_simulator() || (testing_cuda() && g_getenv("GRAY_REQUIRE_GPU")) ? 1 : EXIT_SKIPPED;
+    return testing_simulator() || (testing_cuda() && g_getenv("GRAY_REQUIRE_GPU")) ? 1
+                                                                                   : EXIT_SKIPPED;
   }
 
   Suite *suite = suite_create(target);

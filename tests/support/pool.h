@@ -3,7 +3,8 @@
 
 #include <gst/gst.h>
 
-/* The active pool that the element after `source` proposes, or NULL if it has none or no caps yet. */
+/* The active pool that the element after `source` proposes, or NULL if it has none or no caps yet.
+ */
 static inline GstBufferPool *proposed_pool(GstElement *source) {
   g_autoptr(GstPad) pad = gst_element_get_static_pad(source, "src");
   g_autoptr(GstCaps) caps = gst_pad_get_current_caps(pad);

@@ -16,8 +16,8 @@ Rig *rig_new(const char *format, ...) {
   va_end(arguments);
 
   g_autoptr(GError) error = NULL;
-  g_autoptr(GstElement) bin = gst_parse_bin_from_description_full(description, TRUE, NULL,
-                                                                  GST_PARSE_FLAG_FATAL_ERRORS, &error);
+  g_autoptr(GstElement) bin = gst_parse_bin_from_description_full(
+      description, TRUE, NULL, GST_PARSE_FLAG_FATAL_ERRORS, &error);
   fail_if(error, "%s: %s", description, error ? error->message : "");
   gst_object_ref_sink(bin);
   Rig *rig = g_new0(Rig, 1);
@@ -74,7 +74,8 @@ static char *text_of(GstMessage *message) {
 }
 
 void assert_message(GstBus *bus, GstMessageType type, const char *text) {
-  g_autoptr(GstMessage) message = gst_bus_pop_filtered(bus, GST_MESSAGE_ERROR | GST_MESSAGE_WARNING);
+  g_autoptr(GstMessage) message =
+      gst_bus_pop_filtered(bus, GST_MESSAGE_ERROR | GST_MESSAGE_WARNING);
   fail_unless(message, "no message says '%s'", text);
   g_autofree char *said = text_of(message);
   fail_unless(GST_MESSAGE_TYPE(message) == type && strstr(said, text), "expected '%s', got %s '%s'",
@@ -82,7 +83,8 @@ void assert_message(GstBus *bus, GstMessageType type, const char *text) {
 }
 
 void assert_no_message(GstBus *bus) {
-  g_autoptr(GstMessage) message = gst_bus_pop_filtered(bus, GST_MESSAGE_ERROR | GST_MESSAGE_WARNING);
+  g_autoptr(GstMessage) message =
+      gst_bus_pop_filtered(bus, GST_MESSAGE_ERROR | GST_MESSAGE_WARNING);
   if (message)
     fail("unexpected message: %s", text_of(message));
 }
@@ -149,11 +151,13 @@ void assert_pipeline_ends(GstElement *pipeline) {
 
 void assert_pipeline_fails(GstElement *pipeline, const char *text) {
   g_autofree char *error = pipeline_run(pipeline);
-  fail_unless(error && strstr(error, text), "expected '%s', got '%s'", text, error ? error : "success");
+  fail_unless(error && strstr(error, text), "expected '%s', got '%s'", text,
+              error ? error : "success");
 }
 
 void assert_refused(const char *element, const char *text) {
   g_autoptr(GstElement) pipeline = pipeline_new(
-      "videotestsrc num-buffers=1 ! video/x-raw,format=GRAY8,width=32,height=24 ! %s ! fakesink", element);
+      "videotestsrc num-buffers=1 ! video/x-raw,format=GRAY8,width=32,height=24 ! %s ! fakesink",
+      element);
   assert_pipeline_fails(pipeline, text);
 }

@@ -6,8 +6,9 @@
 
 G_BEGIN_DECLS
 
-/* The device copy of a buffer. Row y starts at (char *)data + y * pitch. Rows are aligned and padded
- * to 16 bytes. The memory belongs to the primary context of `device`, as the CUDA runtime's does. */
+/* The device copy of a buffer. Row y starts at (char *)data + y * pitch. Rows are aligned and
+ * padded to 16 bytes. The memory belongs to the primary context of `device`, as the CUDA runtime's
+ * does. */
 typedef struct {
   gpointer data;
   gsize pitch; /* in bytes */
@@ -24,7 +25,8 @@ typedef struct {
 
 /* Gives the device copy of a buffer that came from one of our elements on CUDA, or from a pool made
  * below. `stream` is a cudaStream_t or CUstream. Work that is put on it before the unmap runs after
- * whatever produced the frame; this call itself does not wait. GST_MAP_WRITE needs a writable buffer. */
+ * whatever produced the frame; this call itself does not wait. GST_MAP_WRITE needs a writable
+ * buffer. */
 gboolean gst_gray_device_frame_map(GstGrayDeviceFrame *frame, GstBuffer *buffer, GstMapFlags flags,
                                    gpointer stream, GError **error);
 
