@@ -23,7 +23,7 @@ foreach name : ['gstreamer', 'gstreamer-base', 'gstreamer-video']
 endforeach
 
 # Each name is cpu/NAME.c and cuda/NAME.cu, compiled once per depth.
-kernel_files = ['lines', 'morph_rect', 'morph_taps', 'point', 'statistics', 'surface']
+kernel_files = ['lines', 'morph_rect', 'morph_taps', 'point', 'resize', 'statistics', 'surface']
 depths = ['8', '16']
 
 subdir('ops')

@@ -1,5 +1,6 @@
 /* The CUDA backend: `run` only queues work, and the frames carry what to wait for. */
 #include "cuda/job.h"
+#include "cuda/program.h"
 #include "cuda/staging.h"
 
 #include <glib.h>
@@ -87,6 +88,7 @@ GrayQueue *gray_cuda_open(int id, GrayError *error) {
   static const GrayBackend backend = {
       .name = "cuda",
       .frames = &gray_cuda_frames,
+      .programs = &gray_cuda_programs,
       .run = run,
       .finish = finish,
       .close = close_queue,

@@ -18,18 +18,14 @@ bool gray_cuda_check(cudaError_t status, const char *doing, GrayError *error) {
       "CUDA failed to %s: %s (%s)", doing, cudaGetErrorString(status), cudaGetErrorName(status));
 }
 
-/* The driver numbers its errors as the runtime does. */
-static bool check_driver(CUresult status, const char *doing, GrayError *error) {
-  return gray_cuda_check((cudaError_t)status, doing, error);
-}
-
 bool gray_cuda_enter(const GrayCudaDevice *device, GrayError *error) {
-  return check_driver(device->driver.push_context(device->context), "enter its context", error);
+  return gray_cuda_check_driver(device->driver.push_context(device->context), "enter its context",
+                                error);
 }
 
 void gray_cuda_leave(const GrayCudaDevice *device, GrayError *error) {
   CUcontext ours = NULL;
-  check_driver(device->driver.pop_context(&ours), "leave its context", error);
+  gray_cuda_check_driver(device->driver.pop_context(&ours), "leave its context", error);
 }
 
 static bool count_devices(int *count, GrayError *error) {
@@ -77,9 +73,10 @@ static bool describe(GrayCudaDevice *device, GrayError *error) {
 static bool initialise(GrayCudaDevice *device, GrayError *error) {
   CUdevice handle = 0;
   if (!gray_cuda_driver_load(&device->driver, error) ||
-      !check_driver(device->driver.get_device(&handle, device->id), "open the device", error) ||
-      !check_driver(device->driver.retain_primary_context(&device->context, handle),
-                    "create a context", error) ||
+      !gray_cuda_check_driver(device->driver.get_device(&handle, device->id), "open the device",
+                              error) ||
+      !gray_cuda_check_driver(device->driver.retain_primary_context(&device->context, handle),
+                              "create a context", error) ||
       !gray_cuda_enter(device, error))
     return false;
   describe(device, error);

@@ -28,5 +28,10 @@ void gray_cuda_leave(const GrayCudaDevice *device, GrayError *error);
 /* Whether a call succeeded. `doing` completes "CUDA failed to ...". */
 bool gray_cuda_check(cudaError_t status, const char *doing, GrayError *error);
 
+/* The driver numbers its errors as the runtime does. */
+static inline bool gray_cuda_check_driver(CUresult status, const char *doing, GrayError *error) {
+  return gray_cuda_check((cudaError_t)status, doing, error);
+}
+
 /* The attributes of a kernel of this build, as the current device would run it. */
 cudaError_t gray_cuda_probe(struct cudaFuncAttributes *attributes);

@@ -8,6 +8,10 @@ bool gray_cuda_driver_load(GrayCudaDriver *driver, GrayError *error) {
       {"cuDevicePrimaryCtxRetain", offsetof(GrayCudaDriver, retain_primary_context)},
       {"cuCtxPushCurrent_v2", offsetof(GrayCudaDriver, push_context)},
       {"cuCtxPopCurrent_v2", offsetof(GrayCudaDriver, pop_context)},
+      {"cuModuleLoadData", offsetof(GrayCudaDriver, load_module)},
+      {"cuModuleUnload", offsetof(GrayCudaDriver, unload_module)},
+      {"cuModuleGetFunction", offsetof(GrayCudaDriver, get_function)},
+      {"cuLaunchKernel", offsetof(GrayCudaDriver, launch)},
       {NULL, 0},
   };
   return gray_library_load("libcuda.so.1", symbols, driver, error);

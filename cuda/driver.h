@@ -11,6 +11,10 @@ typedef struct {
   CUresult (*retain_primary_context)(CUcontext *context, CUdevice device);
   CUresult (*push_context)(CUcontext context);
   CUresult (*pop_context)(CUcontext *context);
+  __typeof__(cuModuleLoadData) *load_module;
+  __typeof__(cuModuleUnload) *unload_module;
+  __typeof__(cuModuleGetFunction) *get_function;
+  __typeof__(cuLaunchKernel) *launch;
 } GrayCudaDriver;
 
 bool gray_cuda_driver_load(GrayCudaDriver *driver, GrayError *error);

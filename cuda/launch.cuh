@@ -60,10 +60,16 @@ inline Shape covering(int width, int height, int threads) {
           dim3(across, threads / across)};
 }
 
+#if __CUDA_ARCH__ == 750
+constexpr int resident_threads = 1024;
+#else
+constexpr int resident_threads = 1536; /* or more */
+#endif
+
 template <typename Kernel, typename = void> constexpr int resident_blocks = 0;
 template <typename Kernel>
 constexpr int resident_blocks<Kernel, decltype((void)Kernel::resident_blocks)> =
-    Kernel::resident_blocks;
+    Kernel::resident_blocks *Kernel::threads <= resident_threads ? Kernel::resident_blocks : 1;
 
 template <typename Kernel>
 __global__ void __launch_bounds__(Kernel::threads, resident_blocks<Kernel>)

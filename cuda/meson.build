@@ -70,9 +70,18 @@ foreach unit : cuda_units
     command: nvcc_command + unit[2])
 endforeach
 
+# The headers that users' kernels are compiled with, as the bytes of an array.
+embedded_headers = []
+foreach header : files('../api/gst/gray/view.cuh', 'custom.cuh')
+  embedded_headers += custom_target(input: header, output: '@BASENAME@.inc', capture: true,
+    command: ['sh', '-c', 'od -An -v -tu1 "$0" | sed "s/[0-9][0-9]*/&,/g"', '@INPUT@'])
+endforeach
+
 # The host code is apart from the kernels, so that the tests can run it on a simulated device.
 cuda_host = static_library('cuda_host',
-  'backend.c', 'device.c', 'frame.c', 'job.c', 'library.c', 'staging.c', 'ticket.c',
+  'backend.c', 'compiler.c', 'device.c', 'frame.c', 'job.c', 'library.c', 'program.c', 'staging.c',
+  'ticket.c', embedded_headers,
+  c_args: '-DTOOLKIT_LIBRARIES="@0@"'.format(cuda_library_dirs[-1]),
   include_directories: root,
   dependencies: [glib, cuda_headers, dependency('gmodule-no-export-2.0')],
   link_whole: cuda_tables,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ops/error.h"
-#include "ops/plane.h"
+#include "ops/program.h"
 
 typedef struct GrayQueue GrayQueue;
 
@@ -45,10 +45,19 @@ typedef struct {
                    GrayError *error);
 } GrayFrames;
 
+/* Kernels that are compiled while the program runs. */
+typedef struct {
+  GrayProgram *(*compile)(GrayQueue *queue, const GraySource *source, GrayError *error);
+  void (*run)(GrayQueue *queue, const GrayProgram *program, const GrayPlane *src,
+              const GrayPlane *dst, const GrayExtras *extras);
+  void (*destroy)(GrayQueue *queue, GrayProgram *program);
+} GrayPrograms;
+
 /* These report failure in the queue's `error`. */
 typedef struct {
   const char *name;
-  const GrayFrames *frames; /* NULL where kernels work on host memory */
+  const GrayFrames *frames;     /* NULL where kernels work on host memory */
+  const GrayPrograms *programs; /* NULL where there is no compiler */
   void (*run)(GrayQueue *queue, const GrayJob *job);
   void (*finish)(GrayQueue *queue); /* waits for every job */
   void (*close)(GrayQueue *queue);

@@ -15,7 +15,7 @@ typedef enum {
 
 typedef struct {
   GrayErrorKind kind;
-  char message[384];
+  char message[1024];
 } GrayError;
 
 /* Sets `error` unless it is already set. Returns false, for `return gray_fail(...)`. */

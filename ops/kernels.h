@@ -7,6 +7,7 @@
 #include "ops/columns.h"
 #include "ops/hull.h"
 #include "ops/pass.h"
+#include "ops/resize.h"
 #include "ops/surface.h"
 #include "ops/taps.h"
 
@@ -18,6 +19,9 @@
   X(shift, const GrayPlane *src, const GrayPlane *dst, int white, int bits)                        \
   X(clear_outside, const GrayPlane *dst, GrayBox keep)                                             \
   X(sum, const GrayPlane *src, GraySums *sums)                                                     \
+  X(resize_linear, const GrayPlane *src, const GrayPlane *dst, const GrayResizeTap *taps,          \
+    bool blends)                                                                                   \
+  X(resize_area, const GrayPlane *src, const GrayPlane *dst, GrayAreas areas)                      \
   X(morph_rect, const GrayPass *pass, GrayReach reach)                                             \
   X(morph_taps, const GrayPass *pass, const GrayTapRun *run)                                       \
   X(morph_parabola, const GrayPass *pass, GrayLines lines, GrayParabola parabola)                  \

@@ -5,8 +5,10 @@
 
 #if DEPTH == 8
 typedef uint8_t pixel;
+typedef uint16_t wide_pixel;
 #elif DEPTH == 16
 typedef uint16_t pixel;
+typedef uint32_t wide_pixel;
 #else
 #error "compile this file with -DDEPTH=8 or -DDEPTH=16"
 #endif

@@ -4,10 +4,5 @@
 # shellcheck source=pipelines/common.sh
 . "$(dirname "$0")/common.sh"
 
-input=${1:-$(scene cells)}
-output=${2:-flattened.png}
-launch filesrc "$(text location "$input")" ! pngdec \
-  ! graybackground "$backend" "$(text radius "${3:-50}")" \
-  ! pngenc ! filesink "$(text location "$scratch/result.png")"
-mv -- "$scratch/result.png" "$output"
-echo "wrote $output"
+convert_file "${1:-$(scene cells)}" "${2:-flattened.png}" \
+  graybackground "$backend" "$(text radius "${3:-50}")" ! pngenc

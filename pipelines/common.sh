@@ -26,3 +26,11 @@ scene() {
 launch() {
   gst-launch-1.0 -v "$@" | sed -n 's/.*: stats = stats, backend=(string)\([a-z]*\),.*/backend: \1/p' | sort -u
 }
+
+# Usage: convert_file INPUT.png OUTPUT ELEMENTS...
+# The output is replaced only once it is complete.
+convert_file() {
+  launch filesrc "$(text location "$1")" ! pngdec ! "${@:3}" ! filesink "$(text location "$scratch/result")"
+  mv -- "$scratch/result" "$2"
+  echo "wrote $2"
+}

@@ -4,10 +4,5 @@
 # shellcheck source=pipelines/common.sh
 . "$(dirname "$0")/common.sh"
 
-input=${1:-$(scene cells)}
-output=${2:-eroded.png}
-launch filesrc "$(text location "$input")" ! pngdec \
-  ! grayfilter "$backend" kernel=erode "$(text size "${3:-3}")" \
-  ! pngenc ! filesink "$(text location "$scratch/result.png")"
-mv -- "$scratch/result.png" "$output"
-echo "wrote $output"
+convert_file "${1:-$(scene cells)}" "${2:-eroded.png}" \
+  grayfilter "$backend" kernel=erode "$(text size "${3:-3}")" ! pngenc

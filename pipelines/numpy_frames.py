@@ -14,7 +14,8 @@ WIDTH, HEIGHT = 640, 480
 def main() -> None:
     Gst.init(None)
     pipeline = Gst.parse_launch(
-        f"appsrc name=source caps=video/x-raw,format=GRAY16_LE,width={WIDTH},height={HEIGHT},framerate=0/1"
+        "appsrc name=source"
+        f" caps=video/x-raw,format=GRAY16_LE,width={WIDTH},height={HEIGHT},framerate=0/1"
         " ! graymorph name=morph op=tophat shape=disk size=15 ! appsink name=sink sync=false"
     )
     source, morph, sink = map(pipeline.get_by_name, ("source", "morph", "sink"))

@@ -22,6 +22,8 @@ static void replace_settings(GstGrayBase *self, GraySettings **slot, GraySetting
 static void set_setting(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
   GST_OBJECT_LOCK(object);
   gray_settings_set(&class_of(object)->schema, ((GstGrayBase *)object)->edited, id - 1, value);
+  if (GST_STATE(object) >= GST_STATE_PAUSED)
+    gray_settings_replace_group(&class_of(object)->schema, ((GstGrayBase *)object)->edited, id - 1);
   GST_OBJECT_UNLOCK(object);
 }
 
@@ -91,6 +93,8 @@ static bool make_plan(GstGrayBase *self, const GraySettings *settings, GrayError
   const int depth = stream.input.depth;
   stream.white = (1 << (settings->bit_depth ? MIN(settings->bit_depth, depth) : depth)) - 1;
   stream.queue = self->queue;
+  stream.element = GST_ELEMENT(self);
+  stream.previous = self->plan;
   GrayPlan *plan = g_malloc0(operation->plan_size);
   if (!operation->prepare(plan, settings, &stream, error)) {
     free_plan(self, plan);
@@ -121,13 +125,20 @@ static void adopt_new_settings(GstGrayBase *self) {
 
 static GrayQueue *open_backend(GstGrayBase *self, GrayError *error) {
   const GraySettings *settings = self->active;
+  const bool needs_cuda = class_of(self)->operation->needs_cuda;
+  if (settings->backend == GRAY_BACKEND_CPU && needs_cuda) {
+    gray_fail(error, GRAY_ERROR_SETTINGS, "backend=cpu cannot be used: this element needs CUDA");
+    return NULL;
+  }
   if (settings->backend != GRAY_BACKEND_CPU) {
     GrayError cause = {0};
     GrayQueue *queue = gray_cuda_open(settings->device, &cause);
     if (queue)
       return queue;
-    if (settings->backend == GRAY_BACKEND_CUDA) {
-      gray_fail(error, cause.kind, "backend=cuda cannot be used: %s", cause.message);
+    if (settings->backend == GRAY_BACKEND_CUDA || needs_cuda) {
+      gray_fail(error, cause.kind, "%s: %s",
+                needs_cuda ? "this element needs CUDA" : "backend=cuda cannot be used",
+                cause.message);
       return NULL;
     }
     GrayError warning = {0};
@@ -151,6 +162,7 @@ static gboolean start(GstBaseTransform *transform) {
   }
   GrayLedger *old = self->home.ledger;
   GrayLedger *ledger = gray_ledger_new(GST_ELEMENT(self));
+  ledger->advice = class_of(self)->operation->fault_advice;
   GST_OBJECT_LOCK(self);
   self->backend_name = self->queue->backend->name;
   self->instructions = g_intern_string(self->queue->instructions);
@@ -161,15 +173,20 @@ static gboolean start(GstBaseTransform *transform) {
   return TRUE;
 }
 
+static void forget_stream(GstGrayBase *self) {
+  free_plan(self, g_steal_pointer(&self->plan));
+  gst_clear_caps(&self->stream.output_caps);
+  self->stream = (GrayStream){0};
+}
+
 static gboolean stop(GstBaseTransform *transform) {
   GstGrayBase *self = (GstGrayBase *)transform;
   GrayError error = {0};
+  forget_stream(self);
   if (self->queue)
     gray_queue_free(g_steal_pointer(&self->queue), &error);
   if (error.kind)
     gray_ledger_fail(self->home.ledger, &error);
-  free_plan(self, g_steal_pointer(&self->plan));
-  self->stream = (GrayStream){0};
   return TRUE;
 }
 
@@ -188,7 +205,8 @@ static GstCaps *fixate_caps(GstBaseTransform *transform, GstPadDirection directi
       GST_BASE_TRANSFORM_GET_CLASS(transform)->transform_caps(transform, direction, caps, NULL);
   GstCaps *common = gst_caps_intersect_full(ours, other, GST_CAPS_INTERSECT_FIRST);
   gst_caps_unref(other);
-  return gst_caps_fixate(common);
+  return class_of(transform)->operation->resizes ? gray_caps_fixate_size(caps, common)
+                                                 : gst_caps_fixate(common);
 }
 
 static gboolean set_caps(GstBaseTransform *transform, GstCaps *input, GstCaps *output) {
@@ -197,16 +215,16 @@ static gboolean set_caps(GstBaseTransform *transform, GstCaps *input, GstCaps *o
   GrayError error = {0};
   if (gray_layout_from_caps(input, &stream.input, &error) &&
       gray_storage_from_caps(output, &stream.output, &error)) {
-    if (gray_same_format(&stream.input, &self->stream.input) &&
-        gray_same_format(&stream.output, &self->stream.output))
-      return TRUE;
+    if (!gray_same_format(&stream.input, &self->stream.input) ||
+        !gray_same_format(&stream.output, &self->stream.output))
+      gray_queue_trim(self->queue);
+    gst_clear_caps(&self->stream.output_caps);
+    stream.output_caps = gst_caps_ref(output);
     self->stream = stream;
-    gray_queue_trim(self->queue);
     if (make_plan(self, self->active, &error))
       return TRUE;
   }
-  free_plan(self, g_steal_pointer(&self->plan));
-  self->stream = (GrayStream){0};
+  forget_stream(self);
   gray_post(GST_ELEMENT(self), GST_MESSAGE_ERROR, &error);
   return FALSE;
 }
@@ -223,15 +241,37 @@ static gboolean decide_allocation(GstBaseTransform *transform, GstQuery *query) 
   return gray_allocation_decide(query, &self->home);
 }
 
-/* Pixels keep their places, so metas about the picture's geometry stay true. */
+/* A region of interest follows a change of size. */
+static void scale_meta(GstBaseTransform *transform, GstBuffer *output, GstMeta *meta,
+                       GstBuffer *input) {
+  const GstGrayBase *self = (GstGrayBase *)transform;
+  GstVideoInfo from;
+  GstVideoInfo to;
+  if (!gst_structure_has_name(gst_caps_get_structure(self->stream.output_caps, 0), "video/x-raw") ||
+      !meta->info->transform_func)
+    return;
+  gst_video_info_set_format(&from, GST_VIDEO_FORMAT_GRAY8, self->stream.input.width,
+                            self->stream.input.height);
+  gst_video_info_set_format(&to, GST_VIDEO_FORMAT_GRAY8, self->stream.output.width,
+                            self->stream.output.height);
+  meta->info->transform_func(output, meta, input, gst_video_meta_transform_scale_get_quark(),
+                             &(GstVideoMetaTransform){&from, &to});
+}
+
+/* Where pixels keep their places, metas about the picture's geometry stay true. */
 static gboolean transform_meta(GstBaseTransform *transform, GstBuffer *output, GstMeta *meta,
                                GstBuffer *input) {
   static const char *const harmless[] = {GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
                                          GST_META_TAG_VIDEO_ORIENTATION_STR, NULL};
-  for (const char *const *tag = gst_meta_api_type_get_tags(meta->info->api); tag && *tag; tag++)
+  const char *const *tags = gst_meta_api_type_get_tags(meta->info->api);
+  for (const char *const *tag = tags; tag && *tag; tag++)
     if (!g_strv_contains(harmless, *tag))
       return FALSE;
-  return TRUE;
+  if (!class_of(transform)->operation->resizes || !tags ||
+      !g_strv_contains(tags, GST_META_TAG_VIDEO_SIZE_STR))
+    return TRUE;
+  scale_meta(transform, output, meta, input);
+  return FALSE;
 }
 
 /* Frames */
@@ -274,6 +314,11 @@ static GstFlowReturn transform(GstBaseTransform *transform, GstBuffer *input, Gs
     return GST_FLOW_NOT_NEGOTIATED;
   adopt_new_settings(self);
 
+  self->plan->frame = ledger->frames;
+  self->plan->time =
+      transform->segment.format == GST_FORMAT_TIME
+          ? gst_segment_to_stream_time(&transform->segment, GST_FORMAT_TIME, GST_BUFFER_PTS(input))
+          : GST_CLOCK_TIME_NONE;
   GrayJob job = {self->stream.input, self->stream.output, class_of(self)->operation->process,
                  self->plan,         self->plan->reads,   self->download};
   GrayMapping source = {0};

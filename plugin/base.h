@@ -13,12 +13,17 @@
 typedef struct {
   GrayPlane input, output; /* layouts, with no data */
   int white;
-  const GrayQueue *queue;
+  GstCaps *output_caps;
+  GrayQueue *queue;
+  GstElement *element;
+  const void *previous; /* the plan being replaced, if any, whose costly parts may be shared */
 } GrayStream;
 
 /* The first member of every element's plan: its settings, made ready for one stream. */
 typedef struct {
   GrayReads reads;
+  guint64 frame;     /* the base sets these two for each frame */
+  GstClockTime time; /* stream time */
 } GrayPlan;
 
 typedef struct {
@@ -26,6 +31,9 @@ typedef struct {
   const GrayConversion *conversions; /* NULL keeps each of the three gray formats */
   const GrayProperty *properties;
   size_t settings_size, plan_size;
+  bool resizes; /* the output's size is whatever the caps say */
+  bool needs_cuda;
+  const char *fault_advice; /* added to the message when the device fails */
   /* Optional. Finds faults in a combination of settings, before any caps are known. */
   bool (*check)(const void *settings, GrayError *error);
   /* Fills a zeroed plan. `clear`, which is optional, is called even if this fails. */

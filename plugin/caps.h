@@ -15,6 +15,8 @@ typedef struct {
   const char *resets; /* such as "width height" */
 } GrayConversion;
 
+#define GRAY_SIZE_FIELDS "width height pixel-aspect-ratio"
+
 /* The rows that keep the format. */
 #define GRAY_SAME_FORMAT(resets)                                                                   \
   {GRAY_CAPS("GRAY8"), GRAY_CAPS("GRAY8"), resets},                                                \
@@ -28,6 +30,10 @@ typedef struct GrayConversions GrayConversions;
 GrayConversions *gray_conversions_new(const GrayConversion *table);
 
 GstCaps *gray_caps_template(const GrayConversions *conversions, GstPadDirection direction);
+
+/* Fixates `other`, which it takes. A side that it leaves open keeps the shape of `given`'s picture.
+ */
+GstCaps *gray_caps_fixate_size(const GstCaps *given, GstCaps *other);
 
 /* What the other pad can have, given `caps` on the pad with `direction`. */
 GstCaps *gray_caps_convert(const GrayConversions *conversions, GstPadDirection direction,

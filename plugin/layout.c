@@ -2,6 +2,41 @@
 
 #include <stdlib.h>
 
+static bool read_size(const GstStructure *fields, int *width, int *height, GrayError *error) {
+  if (!gst_structure_get_int(fields, "width", width) ||
+      !gst_structure_get_int(fields, "height", height))
+    return gray_fail(error, GRAY_ERROR_INPUT, "the caps give no width or no height");
+  if (MIN(*width, *height) < 1 || MAX(*width, *height) > GRAY_MAX_SIDE ||
+      (gint64)*width * *height > GRAY_MAX_PIXELS)
+    return gray_fail(
+        error, GRAY_ERROR_INPUT,
+        "a %dx%d frame is past the limits: each side is 1 to %d, with at most %d pixels", *width,
+        *height, GRAY_MAX_SIDE, GRAY_MAX_PIXELS);
+  return true;
+}
+
+bool gray_array_from_caps(const GstCaps *caps, GrayArray *array) {
+  static const char *const names[] = {
+      [GRAY_U8] = "u8", [GRAY_U16] = "u16", [GRAY_S16] = "s16", [GRAY_F32] = "f32"};
+  const GstStructure *fields = gst_caps_get_structure(caps, 0);
+  for (array->type = GRAY_U8; array->type <= GRAY_F32; array->type++)
+    if (g_strcmp0(gst_structure_get_string(fields, "format"), names[array->type]) == 0)
+      return gst_structure_get_int(fields, "channels", &array->channels);
+  return false;
+}
+
+static bool array_layout(const GstCaps *caps, GrayArray array, GrayPlane *layout,
+                         GrayError *error) {
+  *layout = (GrayPlane){.depth = 8};
+  if (!read_size(gst_caps_get_structure(caps, 0), &layout->width, &layout->height, error))
+    return false;
+  layout->stride = layout->width *= gray_array_pixel_bytes(array);
+  return gray_layout_size(layout) <= G_MAXINT ||
+         gray_fail(error, GRAY_ERROR_INPUT,
+                   "an array of %zu bytes is past the limits: it must be under 2 GiB",
+                   gray_layout_size(layout));
+}
+
 bool gray_layout_from_caps(const GstCaps *caps, GrayPlane *layout, GrayError *error) {
   const GstStructure *fields = gst_caps_get_structure(caps, 0);
   const char *name = gst_structure_get_string(fields, "format");
@@ -13,16 +48,8 @@ bool gray_layout_from_caps(const GstCaps *caps, GrayPlane *layout, GrayError *er
       sample_bytes != (int)(info->bits + 7) / 8)
     return gray_fail(error, GRAY_ERROR_INPUT, "the format has no plane of gray samples");
   *layout = (GrayPlane){.depth = 8 * sample_bytes};
-  if (!gst_structure_get_int(fields, "width", &layout->width) ||
-      !gst_structure_get_int(fields, "height", &layout->height))
-    return gray_fail(error, GRAY_ERROR_INPUT, "the caps give no width or no height");
-  if (MIN(layout->width, layout->height) < 1 ||
-      MAX(layout->width, layout->height) > GRAY_MAX_SIDE ||
-      (gint64)layout->width * layout->height > GRAY_MAX_PIXELS)
-    return gray_fail(
-        error, GRAY_ERROR_INPUT,
-        "a %dx%d frame is past the limits: each side is 1 to %d, with at most %d pixels",
-        layout->width, layout->height, GRAY_MAX_SIDE, GRAY_MAX_PIXELS);
+  if (!read_size(fields, &layout->width, &layout->height, error))
+    return false;
   layout->swapped =
       layout->depth == 16 && GST_VIDEO_FORMAT_INFO_IS_LE(info) != (G_BYTE_ORDER == G_LITTLE_ENDIAN);
   layout->stride = (ptrdiff_t)GST_ROUND_UP_4(gray_row_bytes(layout));
@@ -30,6 +57,9 @@ bool gray_layout_from_caps(const GstCaps *caps, GrayPlane *layout, GrayError *er
 }
 
 bool gray_storage_from_caps(const GstCaps *caps, GrayPlane *layout, GrayError *error) {
+  GrayArray array;
+  if (gray_array_from_caps(caps, &array))
+    return array_layout(caps, array, layout, error);
   if (!gray_layout_from_caps(caps, layout, error))
     return false;
   const char *format = gst_structure_get_string(gst_caps_get_structure(caps, 0), "format");

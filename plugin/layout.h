@@ -2,15 +2,19 @@
 #pragma once
 
 #include "ops/error.h"
-#include "ops/plane.h"
+#include "ops/program.h"
 
 #include <gst/video/video.h>
 
 /* The gray or luma plane that a buffer with no video meta holds under `caps`. It has no data. */
 bool gray_layout_from_caps(const GstCaps *caps, GrayPlane *layout, GrayError *error);
 
-/* The whole of such a buffer as one plane: NV12 and P010 get their chroma as further rows. */
+/* The whole of such a buffer as one plane: NV12 and P010 get their chroma as further rows, and an
+ * array is a plane of bytes. */
 bool gray_storage_from_caps(const GstCaps *caps, GrayPlane *layout, GrayError *error);
+
+/* Whether the caps are those of graycustom's packed arrays. */
+bool gray_array_from_caps(const GstCaps *caps, GrayArray *array);
 
 static inline gsize gray_layout_size(const GrayPlane *layout) {
   return (gsize)layout->stride * (gsize)layout->height;

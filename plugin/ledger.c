@@ -44,8 +44,11 @@ void gray_ledger_fail(GrayLedger *ledger, const GrayError *error) {
   if (atomic_exchange(&ledger->failed, true))
     return;
   g_autoptr(GstElement) element = g_weak_ref_get(&ledger->element);
+  GrayError advised = {0};
+  if (ledger->advice && error->kind == GRAY_ERROR_DEVICE)
+    gray_fail(&advised, error->kind, "%s. %s", error->message, ledger->advice);
   if (element)
-    gray_post(element, GST_MESSAGE_ERROR, error);
+    gray_post(element, GST_MESSAGE_ERROR, advised.kind ? &advised : error);
   else
     GST_ERROR("%s", error->message);
 }

@@ -9,6 +9,7 @@
 
 typedef struct {
   GWeakRef element;
+  const char *advice; /* for when the device fails; may be NULL */
   atomic_bool failed; /* an error has been posted */
   _Atomic guint64 frames, uploads, downloads;
 } GrayLedger;

@@ -1,7 +1,8 @@
-elements = ['background', 'filter', 'fromyuv', 'morph', 'toyuv']
+elements = ['background', 'custom', 'filter', 'fromyuv', 'morph', 'resize', 'toyuv']
 
 plugin_sources = files(
-  'allocation.c', 'api.c', 'base.c', 'caps.c', 'yuv.c', 'layout.c', 'ledger.c', 'memory.c', 'plugin.c', 'pool.c', 'settings.c',
+  'allocation.c', 'api.c', 'base.c', 'caps.c', 'matrix.c', 'picture.c', 'picture_png.c',
+  'picture_tiff.c', 'yuv.c', 'layout.c', 'ledger.c', 'memory.c', 'plugin.c', 'pool.c', 'settings.c',
 )
 foreach name : elements
   plugin_sources += files('elements' / name + '.c')
@@ -10,7 +11,7 @@ endforeach
 # NVIDIA's decoders and encoders have their own kind of memory, whose API settled in 1.24.
 gst_cuda = dependency('gstreamer-cuda-1.0', version: '>= 1.24', required: get_option('nvcodec').disable_auto_if(not nvcc.found()))
 plugin_flags = []
-plugin_dependencies = [glib, gstreamer]
+plugin_dependencies = [glib, gstreamer, dependency('libpng'), dependency('libtiff-4', version: '>= 4.5')]
 if gst_cuda.found()
   plugin_sources += files('nvcodec.c')
   plugin_flags += ['-DHAVE_NVCODEC', '-DGST_USE_UNSTABLE_API']

@@ -2,7 +2,7 @@
  * caches the outcome, and both its scanner and gst-check fork after loading plugins. */
 #include "plugin/api.h"
 
-#define ELEMENTS(X) X(background) X(filter) X(fromyuv) X(morph) X(toyuv)
+#define ELEMENTS(X) X(background) X(custom) X(filter) X(fromyuv) X(morph) X(resize) X(toyuv)
 
 #define DECLARE(name) GType gst_gray_##name##_get_type(void);
 ELEMENTS(DECLARE)

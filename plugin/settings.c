@@ -154,6 +154,7 @@ void gray_settings_set(const GraySchema *schema, GraySettings *settings, guint r
   const GrayProperty *property = &schema->rows[row];
   settings->given |= G_GUINT64_CONSTANT(1) << row;
   if (property->type == G_TYPE_STRING) {
+    settings->text_edits++;
     g_free(FIELD(char *, settings, property));
     FIELD(char *, settings, property) = g_value_dup_string(value);
     if (!g_value_get_string(value))
@@ -168,6 +169,19 @@ void gray_settings_set(const GraySchema *schema, GraySettings *settings, guint r
   }
   if (property->selector)
     imply(schema, settings, property->selector);
+}
+
+static bool are_alternatives(const GraySchema *schema, guint a, guint b) {
+  return a != b && schema->rows[a].group &&
+         g_strcmp0(schema->rows[a].group, schema->rows[b].group) == 0;
+}
+
+void gray_settings_replace_group(const GraySchema *schema, GraySettings *settings, guint row) {
+  GValue nothing = G_VALUE_INIT;
+  g_value_init(&nothing, G_TYPE_STRING);
+  for (guint other = 0; other < schema->count && is_given(settings, row); other++)
+    if (are_alternatives(schema, row, other))
+      gray_settings_set(schema, settings, other, &nothing);
 }
 
 void gray_settings_get(const GraySchema *schema, const GraySettings *settings, guint row,
@@ -190,7 +204,7 @@ bool gray_settings_equal(const GraySchema *schema, const GraySettings *a, const 
     if (row->type == G_TYPE_STRING ? g_strcmp0(FIELD(char *, a, row), FIELD(char *, b, row)) != 0
                                    : number(a, row) != number(b, row))
       return false;
-  return a->given == b->given;
+  return a->given == b->given && a->text_edits == b->text_edits;
 }
 
 bool gray_settings_check(const GraySchema *schema, const GraySettings *settings, GrayError *error) {
@@ -203,6 +217,11 @@ bool gray_settings_check(const GraySchema *schema, const GraySettings *settings,
     return gray_fail(error, GRAY_ERROR_SETTINGS, "%s=%s is invalid: it must be %s", row->name,
                      g_ascii_formatd(value, sizeof value, "%.10g", number(settings, row)), range);
   }
+  for (guint a = 0; a < schema->count; a++)
+    for (guint b = a + 1; b < schema->count && is_given(settings, a); b++)
+      if (is_given(settings, b) && are_alternatives(schema, a, b))
+        return gray_fail(error, GRAY_ERROR_SETTINGS, "%s and %s each give the %s: set only one",
+                         schema->rows[a].name, schema->rows[b].name, schema->rows[a].group);
   for (guint a = next_implying(schema, settings, 0); a < schema->count;
        a = next_implying(schema, settings, a + 1))
     for (guint b = a; b < schema->count; b = next_implying(schema, settings, b + 1)) {

@@ -10,7 +10,8 @@
 
 /* The first member of every element's settings. */
 typedef struct {
-  guint64 given; /* a bit for each row of the table that the user has set */
+  guint64 given;    /* a bit for each row of the table that the user has set */
+  guint text_edits; /* setting a file's name again means that the file has changed */
   int backend, device, threads;
   int bit_depth;
 } GraySettings;
@@ -28,6 +29,8 @@ typedef struct {
   const char *selector; /* the property that this one sets to `implied`, where that is not given */
   int implied;
   bool start_only;
+  const char
+      *group; /* texts in one group are alternatives: while running, a new one replaces the rest */
 } GrayProperty;
 
 /* These open a row of the table. `Settings` is the including file's struct. */
@@ -69,6 +72,8 @@ bool gray_settings_equal(const GraySchema *schema, const GraySettings *a, const 
 /* Setting a property also sets the selector that it implies. */
 void gray_settings_set(const GraySchema *schema, GraySettings *settings, guint row,
                        const GValue *value);
+/* Unsets the alternatives to a text that has just been set. */
+void gray_settings_replace_group(const GraySchema *schema, GraySettings *settings, guint row);
 void gray_settings_get(const GraySchema *schema, const GraySettings *settings, guint row,
                        GValue *value);
 

@@ -14,9 +14,9 @@ import numpy as np
 
 import scenes
 from bridge import Session, skip_without
-from references import morphology
+from references import filters, morphology
 
-CHECKS = morphology.CHECKS
+CHECKS = morphology.CHECKS + filters.CHECKS
 
 
 def generated_frames(rng):

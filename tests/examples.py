@@ -14,7 +14,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from bridge import BUILD, skip_without
+from bridge import BUILD, Session, skip_without
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "pipelines"
 AWKWARD_NAME = "-a \"b\" 'c' ! d=e,f;g\\h $i é.png"
@@ -26,6 +26,10 @@ def has_element(name):
 
 def read(path):
     return cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+
+
+def noise(shape, dtype):
+    return np.random.default_rng(1).integers(0, np.iinfo(dtype).max, shape, dtype, endpoint=True)
 
 
 class Examples(unittest.TestCase):
@@ -75,7 +79,7 @@ class Examples(unittest.TestCase):
 
     def test_erode_a_file_with_any_name(self):
         for dtype in (np.uint8, np.uint16):
-            image = np.random.default_rng(1).integers(0, np.iinfo(dtype).max, (37, 61), dtype)
+            image = noise((37, 61), dtype)
             cv2.imencode(".png", image)[1].tofile(self.folder / AWKWARD_NAME)
             self.run_example("erode.sh", AWKWARD_NAME, AWKWARD_NAME, 5)
             np.testing.assert_array_equal(
@@ -115,8 +119,8 @@ class Examples(unittest.TestCase):
     def test_embed(self):
         self.need_cuda()
         self.launch(
-            "videotestsrc pattern=gradient num-buffers=1 ! video/x-raw,format=GRAY8,width=640,height=480"
-            " ! filesink location=gray.raw"
+            "videotestsrc pattern=gradient num-buffers=1"
+            " ! video/x-raw,format=GRAY8,width=640,height=480 ! filesink location=gray.raw"
         )
         gray = np.fromfile(self.folder / "gray.raw", np.uint8)
         counts = list(
@@ -125,6 +129,43 @@ class Examples(unittest.TestCase):
         self.assertEqual(
             (len(counts), counts[0], counts[-1]), (40, (gray > 40).sum(), (gray > 200).sum())
         )
+
+    def custom(self, example, image, dtype=None, **environment):
+        self.need_cuda()
+        cv2.imwrite(str(self.folder / "in.png"), image)
+        self.run_example("custom.sh", example, "in.png", "out", **environment)
+        return np.fromfile(self.folder / "out", dtype) if dtype else read(self.folder / "out")
+
+    def test_custom_tiled_squared_difference(self):
+        blocks = np.tile(np.arange(16, dtype=np.uint8).reshape(4, 4), (1, 4))
+        result = self.custom("difference", blocks, np.float32)
+        self.assertEqual(result[:16].tolist(), [400, 361, 324, 289] * 4)
+
+        image, patch = noise((1080, 1920), np.uint8), noise((9, 16), np.uint8)
+        cv2.imwrite(str(self.folder / AWKWARD_NAME), patch)
+        result = self.custom("difference", image, np.float32, PATCH=AWKWARD_NAME)
+        expected = (image.astype(np.float32) - np.tile(patch, (120, 120))) ** 2
+        np.testing.assert_array_equal(result, expected.ravel())
+
+    def test_custom_fill_of_three_signed_channels(self):
+        for value in (255, -7):
+            result = self.custom("fill", noise((48, 64), np.uint8), np.int16, VALUE=str(value))
+            np.testing.assert_array_equal(result, np.full(1000 * 800 * 3, value))
+
+    def test_custom_bilinear_is_within_a_level_of_grayresize(self):
+        for dtype in (np.uint8, np.uint16):
+            result = self.custom("bilinear", image := noise((431, 777), dtype))
+            with Session("grayresize ! capsfilter caps=video/x-raw,width=500,height=300") as resize:
+                self.assertLessEqual(np.abs(result.astype(int) - resize(image)).max(), 1)
+
+    def test_custom_threshold_and_sobel(self):
+        for dtype in (np.uint8, np.uint16):
+            result = self.custom("threshold", image := noise((97, 333), dtype))
+            with Session("grayfilter kernel=threshold") as threshold:
+                np.testing.assert_array_equal(result, threshold(image))
+            sobel = cv2.Sobel(image, cv2.CV_32F, 1, 0, borderType=cv2.BORDER_REPLICATE)
+            result = self.custom("sobel", image, np.int16)
+            np.testing.assert_array_equal(result, sobel.clip(-32768, 32767).ravel())
 
     def test_nvdec_equals_the_software_decoder(self):
         self.need_cuda()
@@ -144,7 +185,8 @@ class Examples(unittest.TestCase):
         np.array(luma).tofile(self.folder / "luma.raw")
         self.launch(
             "filesrc location=luma.raw ! rawvideoparse format=gray8 width=324 height=180"
-            " ! graymorph backend=cpu op=open size=5 ! graytoyuv backend=cpu ! filesink location=cpu.nv12"
+            " ! graymorph backend=cpu op=open size=5"
+            " ! graytoyuv backend=cpu ! filesink location=cpu.nv12"
         )
         gpu, cpu = (np.fromfile(self.folder / name, np.uint8) for name in ("gpu.nv12", "cpu.nv12"))
         self.assertEqual(len(cpu), 12 * 324 * 270)

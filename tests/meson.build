@@ -4,14 +4,16 @@ foreach name : ['app', 'controller']
 endforeach
 
 # Each suite is elements/NAME.c. The first list runs on every instruction set as well.
-pixel_suites = ['background', 'filter', 'morph']
+pixel_suites = ['background', 'filter', 'morph', 'resize']
 other_suites = ['buffers', 'devices', 'pipelines', 'settings', 'yuv']
+cuda_suites = ['compiler']
+gpu_suites = ['custom', 'custom_fault'] # users' kernels run only on a real one
 simulator_suites = ['faults']
 
 support = static_library('support', 'support/image.c', 'support/main.c', 'support/rig.c',
   include_directories: root, dependencies: test_dependencies)
 suite_sources = []
-foreach name : pixel_suites + other_suites + simulator_suites
+foreach name : pixel_suites + other_suites + cuda_suites + gpu_suites + simulator_suites
   suite_sources += 'elements' / name + '.c'
 endforeach
 runner = executable('gray-tests', suite_sources,
@@ -20,14 +22,14 @@ runner = executable('gray-tests', suite_sources,
 # Each entry: a target, its plugin and its suites.
 targets = [
   ['baseline', plugin, pixel_suites + other_suites],
-  ['cuda', plugin, pixel_suites + other_suites],
+  ['cuda', plugin, pixel_suites + other_suites + cuda_suites + gpu_suites],
 ]
 if host_machine.cpu_family() == 'x86_64'
   targets += [['avx2', plugin, pixel_suites], ['avx512', plugin, pixel_suites]]
 endif
 if nvcc.found()
   subdir('simulator')
-  targets += [['simulator', simulated_plugin, pixel_suites + other_suites + simulator_suites]]
+  targets += [['simulator', simulated_plugin, pixel_suites + other_suites + cuda_suites + simulator_suites]]
 endif
 
 environments = {}
@@ -36,6 +38,7 @@ foreach target : targets
     'GST_PLUGIN_PATH': import('fs').parent(target[1].full_path()),
     'GST_REGISTRY': meson.current_build_dir() / target[0] + '.registry',
     'PYTHONPATH': meson.current_source_dir(),
+    'GRAY_SOURCE': meson.project_source_root(),
     'GRAY_BUILD': meson.project_build_root(),
   }}
   foreach suite : target[2]

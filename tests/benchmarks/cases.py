@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 import imagej
 from benchmarks import npp, peers
+
+KERNELS = Path(__file__).resolve().parents[2] / "pipelines" / "kernels"
 
 
 @dataclass
@@ -23,6 +26,12 @@ class Case:
     limit: float | None = None  # microseconds
     cpu_rivals: dict = field(default_factory=dict)  # others, by name, from a frame to its time
     twice: str | None = None  # at most twice this case's time
+    shrink: float = 1  # of each side
+
+    def describe(self, backend, image):
+        height, width = (round(side / self.shrink) for side in image.shape)
+        size = f" ! capsfilter caps=video/x-raw,width={width},height={height}"
+        return self.element.replace("@", backend) + size * (self.shrink != 1)
 
 
 def _half(image):
@@ -97,6 +106,17 @@ def background(method, radius):
     )
 
 
+def resize(method, flag, ratio, **targets):
+    return Case(
+        f"resize {method} ÷ {ratio}",
+        f"grayresize @ method={method}",
+        npp.bilinear if method == "bilinear" else None,
+        lambda src, dst: cv2.resize(src, dst.shape[::-1], dst, interpolation=flag),
+        shrink=ratio,
+        **targets,
+    )
+
+
 CASES = [
     Case(
         "threshold",
@@ -121,4 +141,10 @@ CASES = [
     *(background("ball", radius) for radius in (10, 30, 50, 100, 500)),
     *(background("paraboloid", radius) for radius in (1, 50, 5000)),
     background("disk", 50),
+    resize("bilinear", cv2.INTER_LINEAR_EXACT, 1.5, gpu_gain=1.5),
+    resize("nearest", cv2.INTER_NEAREST, 1.5),
+    resize("area", cv2.INTER_AREA, 1.5),
+    resize("area", cv2.INTER_AREA, 2),
+    Case("custom threshold", 'graycustom @ expression="in(x, y) > 60 ? white : 0"', floors=1.5),
+    Case("custom Sobel", f'graycustom @ location="{KERNELS}/sobel.cu"'),
 ]

@@ -21,7 +21,7 @@ def _ratios(tops, bottoms):
 
 def time_on_gpu(case, image):
     """Our time, the floor's and the peer's."""
-    with GpuBench(case.element.replace("@", "backend=cuda"), image) as bench:
+    with GpuBench(case.describe("backend=cuda", image), image) as bench:
         ways = case.gpu_peer(Npp(bench)) if case.gpu_peer else []
         return bench.ours(), bench.floor(), min(map(bench.peer, ways), default=None)
 
@@ -54,7 +54,7 @@ def gpu(cases, scene, size):
 
 
 def time_on_cpu(case, image, threads):
-    with CpuBench(case.element.replace("@", f"backend=cpu n-threads={threads}"), image) as bench:
+    with CpuBench(case.describe(f"backend=cpu n-threads={threads}", image), image) as bench:
         ours = bench.ours()
         return ours, case.cpu_peer and bench.peer(lambda *planes: case.cpu_peer(*bench.arrays))
 
@@ -66,7 +66,7 @@ def cpu(cases, scene, size, threads):
     )
     cv2.setNumThreads(threads)
     frames = _frames(scene, size)
-    for case in cases:
+    for case in (case for case in cases if "graycustom" not in case.element):
         ours, peer = zip(*(time_on_cpu(case, image, threads) for image in frames))
         gains = _ratios(peer, ours)
         goals = [(f"≥ {case.cpu_gain}", min(gains) >= case.cpu_gain)] if case.cpu_peer else []

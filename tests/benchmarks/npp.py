@@ -1,4 +1,4 @@
-"""NVIDIA NPP's calls for each operation. A function lists the ways that NPP has of doing the job."""
+"""NVIDIA NPP's calls for each operation. A function lists its ways of doing the job."""
 
 import ctypes
 from ctypes import c_int, c_size_t, c_void_p
@@ -103,4 +103,16 @@ def masked(npp, mask):
         lambda src, dst: npp.bordered(
             "Erode", src, dst, address, Pair(size, size), Pair(size // 2, size // 2)
         )
+    ]
+
+
+class Rect(ctypes.Structure):
+    _fields_ = [("corner", Pair), ("size", Pair)]
+
+
+def bilinear(npp):
+    size = Pair(*npp.bench.result.shape[::-1])
+    whole, wanted = Rect(size=npp.size), Rect(size=size)
+    return [
+        lambda src, dst: npp.call("Resize_{}_C1R", *src, npp.size, whole, *dst, size, wanted, 2)
     ]

@@ -1,4 +1,4 @@
-"""Peers other than NPP and OpenCV. The CPU ones give microseconds on one thread, or None if absent."""
+"""Peers other than NPP and OpenCV. CPU ones give microseconds on one thread, or None."""
 
 import importlib.util
 import shutil

@@ -38,7 +38,7 @@ def _wall_time(step, finish, count):
 
 
 def gpu_peers(image):
-    """The usual way (pageable copy, NPP, pageable copy) and the link limit (both copies at once)."""
+    """The usual way (pageable copy, NPP, pageable copy) and the link limit (both ways at once)."""
     import cupy
     import cupyx
 

@@ -89,3 +89,14 @@ TEST(a_frame_from_another_device_is_right) {
   assert_images_equal(result, image, "two devices");
   fail_unless_equals_uint64(stat_of(rig->element, "uploads"), 1);
 }
+
+TEST(a_new_parameter_loads_no_new_kernel) {
+  g_autoptr(Rig) rig = rig_new("graycustom expression=param0");
+  g_autoptr(Image) image = image_noise(GRAY8, 20, 3);
+  const long before = loaded_simulator()->modules_loaded;
+  for (int i = 0; i < 5; i++) {
+    g_object_set(rig->element, "param0", (double)i, NULL);
+    g_free(rig_run(rig, image, PACK_DEFAULT));
+  }
+  fail_unless_equals_int(loaded_simulator()->modules_loaded - before, 1);
+}

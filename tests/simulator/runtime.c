@@ -58,10 +58,11 @@ static cudaError_t admit(void) {
 
 /* Holds the lock until the function returns. */
 #define LOCKED() const cudaError_t status __attribute__((cleanup(unlock))) = admit()
-#define CALL()                                                                                     \
+#define CALL_AS(type)                                                                              \
   LOCKED();                                                                                        \
   if (status != cudaSuccess)                                                                       \
-  return status
+  return (type)status
+#define CALL() CALL_AS(cudaError_t)
 
 static void run_until(Stream *stream, long position) { // NOLINT(misc-no-recursion)
   while (stream && stream->done < position) {
@@ -120,8 +121,40 @@ static CUresult pop_context(CUcontext *context) {
   return CUDA_SUCCESS;
 }
 
+/* A user's kernel is compiled, but its machine code cannot run here: a launch does nothing. */
+static CUresult load_module(CUmodule *module, const void *image) {
+  CALL_AS(CUresult);
+  *module = g_malloc(1);
+  state.modules_loaded++;
+  state.live_objects++;
+  return CUDA_SUCCESS;
+}
+
+static CUresult unload_module(CUmodule module) {
+  LOCKED();
+  g_free(module);
+  state.live_objects--;
+  return (CUresult)status;
+}
+
+static CUresult get_function(CUfunction *function, CUmodule module, const char *name) {
+  CALL_AS(CUresult);
+  return CUDA_SUCCESS;
+}
+
+static void do_nothing(const void *arguments) {}
+
+static CUresult launch(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                       unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                       CUstream stream, void **arguments, void **extra) {
+  const cudaLaunchConfig_t config = {
+      {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, stream};
+  return (CUresult)simulated_launch(&config, do_nothing, NULL, 0);
+}
+
 bool gray_cuda_driver_load(GrayCudaDriver *driver, GrayError *error) {
-  *driver = (GrayCudaDriver){get_device, retain_primary_context, push_context, pop_context};
+  *driver = (GrayCudaDriver){get_device,  retain_primary_context, push_context, pop_context,
+                             load_module, unload_module,          get_function, launch};
   return true;
 }
 

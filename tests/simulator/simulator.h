@@ -17,6 +17,7 @@ typedef struct {
   long calls, allocations; /* so far */
   long device_wide_waits;  /* so far */
   long live_objects;       /* allocations, streams and textures */
+  long modules_loaded;
   size_t device_bytes;
   size_t bytes_up, bytes_down; /* moved by copies; kernels that touch host memory are not counted */
   bool faulted;

@@ -1,0 +1,6 @@
+/* Users' own kernels. */
+#pragma once
+
+#include "ops/backend.h"
+
+extern const GrayPrograms gray_cuda_programs;

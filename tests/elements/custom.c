@@ -1,0 +1,113 @@
+/* What users' kernels compute. examples.py runs the ones in pipelines/kernels. */
+#include "tests/support/rig.h"
+
+static int nearest(const Image *image, int x, int y) {
+  return AT(image, CLAMP(x, 0, image->width - 1), CLAMP(y, 0, image->height - 1));
+}
+
+/* Reads near the pixel, far from it, outside the frame and where the data says. */
+TEST(reads_clamp_and_results_saturate_in_every_format_and_size) {
+  for (int pair = 0; pair < 9; pair++) {
+    g_autoptr(Rig) rig =
+        rig_new("graycustom expression=\"in(x, y) + in(x - 1, y + 1) - in(x + 9, y - 1) - in(3 - "
+                "x, y + 2) + "
+                "in(x + in(x, y) %% 7 - 3, y + x %% 3 - 1)\" ! capsfilter name=size");
+    for (int i = 0; i < 12; i++) {
+      g_autoptr(Image) image =
+          image_noise(gray_formats[pair / 3], random_size(700), random_size(40));
+      g_autoptr(Image) expected =
+          image_flat(gray_formats[pair % 3], i % 2 ? image->width : random_size(700),
+                     i % 2 ? image->height : random_size(40), 0);
+      EACH_PIXEL (expected, x, y) {
+        const int own = nearest(image, x, y);
+        const int value = own + nearest(image, x - 1, y + 1) - nearest(image, x + 9, y - 1) -
+                          nearest(image, 3 - x, y + 2) +
+                          nearest(image, x + own % 7 - 3, y + x % 3 - 1);
+        AT(expected, x, y) = CLAMP(value, 0, image_maximum(expected));
+      }
+      g_autoptr(GstCaps) caps = image_caps(expected);
+      g_object_set(element_named(rig->harness->element, "size"), "caps", caps, NULL);
+      g_autoptr(Image) result = rig_run(rig, image, i % PACKINGS);
+      assert_images_equal(result, expected, "an expression");
+    }
+  }
+}
+
+TEST(every_type_of_result_saturates) {
+  assert_text_result("graycustom expression=\"in(x, y) / 2.0f\"", GRAY8, "1 3 255", "0 2 128");
+  assert_text_result("graycustom expression=\"(in(x, y) - 1) / 0.0\"", GRAY8, "0 1 2", "0 0 255");
+  assert_text_result("graycustom expression=\"0u - in(x, y)\"", GRAY8, "0 1", "0 255");
+  assert_text_result("graycustom expression=\"(in(x, y) - 1LL) << 40\" bit-depth=12", GRAY16_BE,
+                     "0 2", "0 4095");
+  assert_text_result("graycustom expression=\"in(x, y) > 5\"", GRAY16_LE, "5 6", "0 1");
+}
+
+TEST(arrays_are_packed_for_every_type_and_channel_count) {
+  static const char *const types[] = {"u8", "u16", "s16", "f32"};
+  static const int limits[][2] = {{0, 255}, {0, 65535}, {-32768, 32767}, {G_MININT, G_MAXINT}};
+  g_autoptr(Image) image = image_noise(GRAY16_BE, 141, 5);
+  for (int i = 0; i < 16; i++) {
+    const int type = i / 4;
+    const int channels = i % 4 + 1;
+    g_autoptr(Rig) rig = rig_new("graycustom source=\"int pixel(const Context &c, int x, int y, "
+                                 "int k) { return (c.in(x, y) >> 3 * k) * 2 - 90 * x; }\" "
+                                 "! capsfilter caps=video/x-gray-array,format=%s,channels=%d",
+                                 types[type], channels);
+    fail_unless_equals_int(rig_push(rig, image, PACK_PADDED), GST_FLOW_OK);
+    g_autoptr(GstBuffer) buffer = gst_harness_pull(rig->harness);
+    GstMapInfo map;
+    gst_buffer_map(buffer, &map, GST_MAP_READ);
+    fail_unless_equals_int(map.size, 141 * 5 * channels * (type == 0 ? 1 : type == 3 ? 4 : 2));
+    int wrong = 0;
+    for (int at = 0; at < 141 * 5 * channels; at++) {
+      const int expected =
+          (image->pixels[at / channels] >> 3 * (at % channels)) * 2 - 90 * (at / channels % 141);
+      const int actual = type == 0   ? map.data[at]
+                         : type == 1 ? ((guint16 *)map.data)[at]
+                         : type == 2 ? ((gint16 *)map.data)[at]
+                                     : (int)((float *)map.data)[at];
+      wrong += actual != CLAMP(expected, limits[type][0], limits[type][1]);
+    }
+    gst_buffer_unmap(buffer, &map);
+    fail_if(wrong, "%d wrong in %d of %s", wrong, channels, types[type]);
+  }
+}
+
+TEST(matrices_as_people_type_them) {
+  static const char *const matrices[] = {"1 2 / 3 4", "1,2;3,4", " 1, 2\r\n3, 4\r\n",
+                                         "1.0\t2e0 /\n+3 4."};
+  for (size_t i = 0; i < G_N_ELEMENTS(matrices); i++) {
+    g_autofree char *description =
+        g_strdup_printf("graycustom expression=\"image(x, y)\" matrix=\"%s\"", matrices[i]);
+    assert_text_result(description, GRAY8, "0 0 0 / 0 0 0", "1 2 2 / 3 4 4");
+  }
+}
+
+static int next_pixel(Rig *rig, GstClockTime time) {
+  g_autoptr(Image) image = image_flat(GRAY16_LE, 1, 1, 0);
+  rig_set_caps(rig, image);
+  GstBuffer *buffer = image_pack(image, PACK_DEFAULT);
+  GST_BUFFER_PTS(buffer) = time;
+  gst_harness_push(rig->harness, buffer);
+  g_autoptr(Image) result = rig_pull(rig);
+  return result->pixels[0];
+}
+
+TEST(frame_time_parameters_and_live_swaps) {
+  g_autoptr(Rig) rig =
+      rig_new("graycustom expression=\"frame + 10 * time + param0 + 2 * param3\" param0=100");
+  fail_unless_equals_int(next_pixel(rig, 0), 100);
+  g_object_set(rig->element, "param3", 500.0, NULL);
+  fail_unless_equals_int(next_pixel(rig, 2 * GST_SECOND), 1121);
+  g_object_set(rig->element, "expression", "oops", NULL);
+  fail_unless_equals_int(next_pixel(rig, 3 * GST_SECOND), 1132);
+  assert_message(rig->bus, GST_MESSAGE_WARNING, "oops");
+  g_object_set(rig->element, "source",
+               "__global__ void __launch_bounds__(256) k(GrayView<Input> in, GrayView<Output> out) "
+               "{ out(0, 0) = 9; }",
+               NULL);
+  fail_unless_equals_int(next_pixel(rig, 0), 9);
+  g_object_set(rig->element, "source",
+               "__global__ void k(GrayView<const Input> in, GrayView<Output> out) {}", NULL);
+  fail_unless_equals_int(next_pixel(rig, 0), 0);
+}
