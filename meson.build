@@ -11,7 +11,7 @@ add_project_arguments(
   '-Wno-unused-parameter', # GObject fixes the signatures of its callbacks
   '-Wno-missing-field-initializers',
   '-ffp-contract=off', # the backends must round alike
-  '-fno-trapping-math', # lets gcc vectorise a choice between floats; no result changes
+  '-fno-math-errno', '-fno-trapping-math', # lets gcc vectorise a choice between floats; no result changes
   language: 'c',
 )
 
@@ -23,7 +23,10 @@ foreach name : ['gstreamer', 'gstreamer-base', 'gstreamer-video']
 endforeach
 
 # Each name is cpu/NAME.c and cuda/NAME.cu, compiled once per depth.
-kernel_files = ['lines', 'morph_rect', 'morph_taps', 'point', 'resize', 'statistics', 'surface']
+kernel_files = [
+  'gaussian', 'lines', 'median', 'morph_rect', 'morph_taps', 'point', 'regions', 'resize',
+  'statistics', 'surface', 'window',
+]
 depths = ['8', '16']
 
 subdir('ops')

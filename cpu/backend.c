@@ -50,15 +50,15 @@ static void *allocate(GrayQueue *queue, size_t bytes) {
   if (!memory)
     gray_fail(&queue->error, GRAY_ERROR_MEMORY, "out of host memory for %zu bytes of scratch",
               bytes);
-  return memory;
+  return memory ? memset(memory, 0, bytes) : NULL;
 }
 
 static void release(GrayQueue *queue, void *memory) {
   free(memory);
 }
 
-static void store(GrayQueue *queue, void *memory, const void *host, size_t bytes) {
-  memcpy(memory, host, bytes);
+static void copy(GrayQueue *queue, void *to, const void *from, size_t bytes) {
+  memcpy(to, from, bytes);
 }
 
 GrayQueue *gray_cpu_open(void) {
@@ -69,7 +69,7 @@ GrayQueue *gray_cpu_open(void) {
       .close = nothing_pending,
       .allocate = allocate,
       .release = release,
-      .store = store,
+      .copy = copy,
   };
   GrayQueue *queue = g_new0(GrayQueue, 1);
   gray_queue_init(queue, &backend, -1);

@@ -6,6 +6,7 @@
 typedef struct {
   const GrayPlane *src, *dst;
   pixel level, value;
+  const GrayFlatfield *field;
 } Point;
 
 static void run_rows(GrayQueue *queue, GrayBand band, const Point *point) {
@@ -37,28 +38,87 @@ void GRAY_VARIANT(fill)(GrayQueue *queue, const GrayPlane *dst, int value) {
            &(Point){.dst = dst, .value = gray_reorder((pixel)value, dst->swapped)});
 }
 
-SPECIALISED void threshold_row(loose_pixel *restrict to, const loose_pixel *restrict from,
-                               int width, pixel level, pixel on, bool swapped) {
-  for (int x = 0; x < width; x++)
-    to[x] = gray_threshold(gray_reorder(from[x], swapped), level, on);
-}
+/* The rules whose output may have either depth. */
+typedef enum { MASK_BINARY, MASK_ANY, STRETCH_STRAIGHT, STRETCH_CURVED } Rule;
 
-static void threshold_band(const void *context, int first, int end, void *scratch) {
-  const Point *point = context;
-  for (int y = first; y < end; y++) {
-    loose_pixel *to = row_of(point->dst, y);
-    const loose_pixel *from = row_of(point->src, y);
-    if (point->src->swapped)
-      threshold_row(to, from, point->dst->width, point->level, point->value, true);
+typedef struct {
+  const GrayPlane *src, *dst;
+  Rule rule;
+  GrayMaskRule mask;
+  GrayStretch stretch;
+} Mapping;
+
+SPECIALISED void map_row(const Mapping *shared, void *restrict to, const loose_pixel *restrict from,
+                         Rule rule, int depth, bool swaps) {
+  const Mapping mapping = *shared; /* a copy that the stores cannot alias */
+  const int width = mapping.dst->width;
+  const bool src_swapped = swaps && mapping.src->swapped;
+  const bool dst_swapped = swaps && mapping.dst->swapped;
+  for (int x = 0; x < width; x++) {
+    const pixel value = gray_reorder(from[x], src_swapped);
+    const uint16_t result = rule <= MASK_ANY
+                                ? gray_masked(&mapping.mask, value, rule == MASK_BINARY)
+                            : rule == STRETCH_STRAIGHT
+                                ? (uint16_t)gray_ramp_at(&mapping.stretch.ramp, value)
+                                : mapping.stretch.curve[gray_ramp_at(&mapping.stretch.ramp, value)];
+    if (depth == 8)
+      ((uint8_t *)to)[x] = (uint8_t)result;
     else
-      threshold_row(to, from, point->dst->width, point->level, point->value, false);
+      ((loose_word *)to)[x] = dst_swapped ? (uint16_t)(result << 8 | result >> 8) : result;
   }
 }
 
-void GRAY_VARIANT(threshold)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst,
-                             int level, int on) {
-  run_rows(queue, threshold_band,
-           &(Point){src, dst, (pixel)level, gray_reorder((pixel)on, dst->swapped)});
+static void mapping_band(const void *context, int first, int end, void *scratch) {
+  const Mapping *mapping = context;
+  const bool swaps = mapping->src->swapped || mapping->dst->swapped;
+  for (int y = first; y < end; y++)
+#pragma GCC unroll 16
+    for (int variant = 0; variant < 16; variant++)
+      if (variant == (int)mapping->rule * 4 + mapping->dst->depth / 16 * 2 + swaps)
+        map_row(mapping, gray_row(mapping->dst, y), row_of(mapping->src, y), (Rule)(variant / 4),
+                variant & 2 ? 16 : 8, variant & 1);
+}
+
+static void run_mapping(GrayQueue *queue, const Mapping *mapping) {
+  gray_run_bands(queue,
+                 &(GrayBands){mapping_band, mapping, mapping->dst->height,
+                              gray_plane_bytes(mapping->src) * (mapping->rule > MASK_ANY ? 4 : 1)});
+}
+
+void GRAY_VARIANT(mask)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst, GrayMask mask,
+                        const GrayVerdict *verdict) {
+  run_mapping(queue, &(Mapping){src, dst, mask.mode == GRAY_MASK_BINARY ? MASK_BINARY : MASK_ANY,
+                                gray_mask_rule(mask, verdict, PIXEL_MAX)});
+}
+
+void GRAY_VARIANT(stretch)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst,
+                           GrayStretch stretch, const GrayVerdict *verdict) {
+  if (verdict)
+    stretch.ramp = verdict->ramp;
+  run_mapping(queue, &(Mapping){src, dst, stretch.curve ? STRETCH_CURVED : STRETCH_STRAIGHT,
+                                .stretch = stretch});
+}
+
+static void flatfield_band(const void *context, int first, int end, void *scratch) {
+  const Point *point = context;
+  const GrayFlatfield field = *point->field;
+  const bool swapped = point->src->swapped;
+  const int width = point->dst->width;
+  for (int y = first; y < end; y++) {
+    loose_pixel *restrict to = row_of(point->dst, y);
+    const loose_pixel *restrict from = row_of(point->src, y);
+    const float *dark = gray_row(&field.dark, gray_min(y, field.dark.height - 1));
+    const float *signal = gray_row(&field.signal, gray_min(y, field.signal.height - 1));
+    for (int x = 0; x < width; x++)
+      to[x] = gray_reorder(
+          (pixel)gray_flatten(&field, gray_reorder(from[x], swapped), dark[x], signal[x]), swapped);
+  }
+}
+
+void GRAY_VARIANT(flatfield)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst,
+                             const GrayFlatfield *field) {
+  gray_run_bands(queue, &(GrayBands){flatfield_band, &(Point){src, dst, .field = field},
+                                     dst->height, 16 * gray_plane_bytes(dst)});
 }
 
 static void shift_band(const void *context, int first, int end, void *scratch) {

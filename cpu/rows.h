@@ -19,6 +19,7 @@ enum { LANES = VECTOR_BYTES / sizeof(pixel) };
 
 /* A buffer's stride and offset may leave 16-bit samples at odd addresses. */
 typedef pixel loose_pixel __attribute__((aligned(1), may_alias));
+typedef uint16_t loose_word __attribute__((aligned(1), may_alias));
 typedef pixel vector __attribute__((vector_size(VECTOR_BYTES)));
 
 static inline loose_pixel *row_of(const GrayPlane *plane, int y) {
@@ -63,6 +64,18 @@ static inline void copy_row(loose_pixel *restrict to, const loose_pixel *restric
   }
   for (int x = 0; x < width; x++)
     to[x] = gray_reorder(from[x], true);
+}
+
+/* Row `y` in native order at to[0..width-1], with `margin` pixels of border on each side. */
+static inline void read_padded_row(pixel *to, const GrayPlane *plane, int y, int margin,
+                                   bool reflect) {
+  const int width = plane->width;
+  copy_row(to, reflect ? row_of(plane, gray_reflect(y, plane->height)) : clamped_row(plane, y),
+           width, plane->swapped);
+  for (int i = 1; i <= margin; i++) {
+    to[-i] = to[reflect ? gray_reflect(-i, width) : 0];
+    to[width - 1 + i] = to[reflect ? gray_reflect(width - 1 + i, width) : width - 1];
+  }
 }
 
 static inline void fill_row(loose_pixel *row, int width, pixel value) {

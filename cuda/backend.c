@@ -76,12 +76,18 @@ static void release(GrayQueue *base, void *memory) {
   gray_cuda_leave(queue->device, &base->error);
 }
 
-static void store(GrayQueue *base, void *memory, const void *host, size_t bytes) {
+static void copy(GrayQueue *base, void *to, const void *from, size_t bytes) {
   GrayCudaQueue *queue = gray_cuda_queue(base);
+  GrayError *error = &base->error;
   base->launches = 0;
-  if (gray_cuda_check(cudaMemcpyAsync(memory, host, bytes, cudaMemcpyDefault, queue->compute),
-                      "copy a table", &base->error))
-    gray_cuda_check(cudaStreamSynchronize(queue->compute), "copy a table", &base->error);
+  if (!gray_cuda_enter(queue->device, error))
+    return;
+  /* A copy to pageable memory would spin until the kernels before it are done. */
+  if (gray_ticket_wait_on_host(queue->recent[queue->jobs % GRAY_JOBS_IN_FLIGHT], error) &&
+      gray_cuda_check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, queue->compute),
+                      "copy a table", error))
+    gray_cuda_check(cudaStreamSynchronize(queue->compute), "copy a table", error);
+  gray_cuda_leave(queue->device, error);
 }
 
 GrayQueue *gray_cuda_open(int id, GrayError *error) {
@@ -94,7 +100,7 @@ GrayQueue *gray_cuda_open(int id, GrayError *error) {
       .close = close_queue,
       .allocate = allocate,
       .release = release,
-      .store = store,
+      .copy = copy,
   };
   const GrayCudaDevice *device = gray_cuda_device_open(id, error);
   if (!device || !gray_cuda_enter(device, error))

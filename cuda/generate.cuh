@@ -17,6 +17,29 @@ struct Pixels {
   __device__ void set(int x, int y, pixel value) const { view(x, y) = order.reorder_pixel(value); }
 };
 
+/* A thread's column of four pixels from `x`, a multiple of four, with a border beyond the frame. */
+struct QuadColumn {
+  const Pixels &src;
+  bool reflect;
+  int x;
+
+  __device__ bool is_inside() const { return x >= 0 && x + 4 <= src.view.width; }
+  __device__ int inside(int position, int length) const {
+    return reflect ? gray_reflect(position, length) : gray_clamp(position, 0, length - 1);
+  }
+
+  /* `Inside` must be is_inside(). It is a constant so that a thread's loads can all be in flight.
+   */
+  template <bool Inside> __device__ void load(int y, uint32_t (&values)[4]) const {
+    y = inside(y, src.view.height);
+    if (Inside)
+      unpack(src.view.as<QuadPacket>()(x >> 2, y), src.order, values);
+#pragma unroll
+    for (int i = 0; i < (Inside ? 0 : 4); i++)
+      values[i] = src(inside(x + i, src.view.width), y);
+  }
+};
+
 /* `rule.begin()` gives what all of a thread's pixels share, and `rule(shared, x, y)` one pixel. */
 template <typename Rule> struct Generate {
   static constexpr int threads = 256;

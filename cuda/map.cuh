@@ -1,90 +1,122 @@
 /* The kernel behind every pixel-for-pixel operation. It owns the grid, the wide loads and stores,
- * byte order, and the case where the source and a mirror of the output are host memory. */
+ * byte order, and the case where the source and a mirror of the output are host memory.
+ * `rule.begin()` gives the function of a pixel, so that it can depend on an earlier kernel. */
 #pragma once
 
 #include "cuda/packet.cuh"
 
 namespace {
 
-template <typename Rule, int Words> struct Map {
+/* `Count` pixels of a row, moved in pieces of `Piece` words. */
+template <typename Sample, int Count, int Piece> struct Run {
+  static constexpr int words = Count * (int)sizeof(Sample) / 4,
+                       piece = words < Piece ? words : Piece;
+  static constexpr int per_word = 4 / (int)sizeof(Sample), bits = 8 * (int)sizeof(Sample);
+  using View = GrayView<Packet<piece>>;
+  Packet<piece> pieces[words / piece];
+
+  __device__ uint32_t &word(int i) { return pieces[i / piece].word[i % piece]; }
+  __device__ Sample at(int i) { return (Sample)(word(i / per_word) >> i % per_word * bits); }
+
+  __device__ void reorder(ByteOrder order) {
+#pragma unroll
+    for (int i = 0; i < words && bits == 16; i++)
+      word(i) = __byte_perm(word(i), 0, 0x3210 ^ order.flip);
+  }
+
+  __device__ void load(const View &view, int x, int y) {
+#pragma unroll
+    for (int i = 0; i < words / piece; i++)
+      pieces[i] =
+          view(i ? gray_min(x * (words / piece) + i, view.width - 1) : x * (words / piece), y);
+  }
+
+  __device__ void store(const View &view, int x, int y) const {
+#pragma unroll
+    for (int i = 0; i < words / piece; i++)
+      if (i == 0 || x * (words / piece) + i < view.width)
+        view(x * (words / piece) + i, y) = pieces[i];
+  }
+
+  __device__ void keep_first(int count) {
+#pragma unroll
+    for (int i = 0; i < words; i++, count -= per_word)
+      word(i) &= count >= per_word ? ~0U : count <= 0 ? 0U : (1U << count * bits) - 1;
+  }
+};
+
+template <typename Out, typename Rule, int Piece> struct Map {
   static constexpr int threads = 256;
   static constexpr int rows = 2; /* loads in flight for each thread */
-  GrayView<const Packet<Words>> src;
-  GrayView<Packet<Words>> dst, mirror;
+  static constexpr int count = sizeof(Out) == sizeof(pixel) ? Piece * word_pixels
+                               : Piece == 1                 ? 4
+                                                            : 8;
+  using Input = Run<pixel, count, Piece>;
+  using Output = Run<Out, count, Piece>;
+  typename Input::View src;
+  typename Output::View dst, mirror;
   ByteOrder src_order, dst_order;
   int width, rows_per_sweep;
   Rule rule;
 
-  __device__ Packet<Words> apply(Packet<Words> packet) const {
-#pragma unroll
-    for (uint32_t &word : packet.word) {
-      const uint32_t native = src_order.reorder(word);
-      word = 0;
-#pragma unroll
-      for (int shift = 0; shift < 32; shift += DEPTH)
-        word |= (uint32_t)rule((pixel)(native >> shift)) << shift;
-      word = dst_order.reorder(word);
-    }
-    return packet;
-  }
-
-  /* Files keep the host's row padding, so it must stay zero. */
-  __device__ Packet<Words> without_padding(Packet<Words> packet, int x) const {
-#pragma unroll
-    for (int i = 0; i < Words; i++)
-      packet.word[i] &= first_pixels(width - (x * Words + i) * word_pixels);
-    return packet;
-  }
-
   __device__ void operator()() const {
     const int x = thread_x();
-    if (x >= dst.width)
+    if (x * count >= width)
       return;
     for (int top = thread_y() * rows; top < dst.height; top += rows_per_sweep) {
-      Packet<Words> packets[rows];
+      Input inputs[rows];
 #pragma unroll
-      for (int i = 0; i < rows; i++)
-        if (top + i < dst.height)
-          packets[i] = src(x, top + i);
+      for (int row = 0; row < rows; row++)
+        if (top + row < dst.height)
+          inputs[row].load(src, x, top + row);
+      const auto function = rule.begin();
 #pragma unroll
-      for (int i = 0; i < rows; i++)
-        if (top + i < dst.height) {
-          const Packet<Words> result = apply(packets[i]);
-          dst(x, top + i) = result;
-          if (mirror.data)
-            mirror(x, top + i) = without_padding(result, x);
+      for (int row = 0; row < rows && top + row < dst.height; row++) {
+        Output result = {};
+        inputs[row].reorder(src_order);
+#pragma unroll
+        for (int i = 0; i < count; i++)
+          result.word(i / Output::per_word) |= (uint32_t)(Out)function(inputs[row].at(i))
+                                               << i % Output::per_word * Output::bits;
+        result.reorder(dst_order);
+        result.store(dst, x, top + row);
+        if (mirror.data) {
+          result.keep_first(width - x * count); /* files keep the host's row padding */
+          result.store(mirror, x, top + row);
         }
+      }
     }
   }
 };
 
-template <int Words, typename Rule>
-void map_packets(GrayQueue *base, const GrayPlane &src, const GrayPlane &dst, const Rule &rule) {
-  using Kernel = Map<Rule, Words>;
+template <typename Out, int Piece, typename Rule>
+void map_runs(GrayQueue *base, const GrayPlane &src, const GrayPlane &dst, const Rule &rule) {
+  using Kernel = Map<Out, Rule, Piece>;
+  using Written = Packet<Kernel::Output::piece>;
   /* This much keeps the link busy. More threads would only sit in the way of other streams. */
   constexpr int link_bytes_in_flight = 256 * 1024;
   const GrayCudaQueue *queue = gray_cuda_queue(base);
-  const auto packets = view_of<Packet<Words>>(dst);
-  Shape shape = covering(packets.width, gray_div_up(dst.height, Kernel::rows), Kernel::threads);
+  Shape shape = covering(gray_div_up(dst.width, Kernel::count),
+                         gray_div_up(dst.height, Kernel::rows), Kernel::threads);
   if (queue->reads_host) {
-    const int block_bytes = Kernel::threads * Kernel::rows * (int)sizeof(Packet<Words>);
+    const int block_bytes = Kernel::threads * Kernel::rows * (int)sizeof(typename Kernel::Input);
     shape.blocks_y =
         gray_clamp(link_bytes_in_flight / block_bytes / shape.blocks_x, 1, shape.blocks_y);
   }
   launch(base, shape,
-         Kernel{view_of<const Packet<Words>>(src), packets, view_of<Packet<Words>>(queue->mirror),
-                order_of(src), order_of(dst), dst.width,
+         Kernel{view_of<Packet<Kernel::Input::piece>>(src), view_of<Written>(dst),
+                view_of<Written>(queue->mirror), order_of(src), order_of(dst), dst.width,
                 shape.blocks_y * (int)shape.block.y * Kernel::rows, rule});
 }
 
-/* dst = rule(src). Host rows are only sure to be aligned to four bytes. */
-template <typename Rule>
+/* Host rows are only sure to be aligned to four bytes. */
+template <typename Out = pixel, typename Rule>
 void map(GrayQueue *queue, const GrayPlane &src, const GrayPlane &dst, const Rule &rule) {
   const GrayPlane &mirror = gray_cuda_queue(queue)->mirror;
   if ((src.stride | (mirror.data ? mirror.stride : 0)) % sizeof(WidePacket) == 0)
-    map_packets<4>(queue, src, dst, rule);
+    map_runs<Out, 4>(queue, src, dst, rule);
   else
-    map_packets<1>(queue, src, dst, rule);
+    map_runs<Out, 1>(queue, src, dst, rule);
 }
 
 } // namespace

@@ -33,6 +33,13 @@ inline ByteOrder order_of(const GrayPlane &plane) {
   return {plane.swapped ? 0x1111U : 0U};
 }
 
+__device__ inline void unpack(const QuadPacket &quad, ByteOrder order, uint32_t (&values)[4]) {
+#pragma unroll
+  for (int i = 0; i < 4; i++) /* the bytes that are not the pixel's come from the zero */
+    values[i] = DEPTH == 8 ? __byte_perm(quad.word[0], 0, 0x4440 + i)
+                           : order.permute(quad.word[i / word_pixels], 0, i % 2 ? 0x4432 : 0x4410);
+}
+
 /* A word whose first `count` pixels have every bit set. */
 __device__ inline uint32_t first_pixels(int count) {
   return count >= word_pixels ? ~0U : count <= 0 ? 0U : (1U << count * DEPTH) - 1;

@@ -54,15 +54,63 @@ struct ClearOutside {
   }
 };
 
-struct Threshold {
-  pixel level, on;
-  __device__ pixel operator()(pixel value) const { return gray_threshold(value, level, on); }
+template <bool Binary> struct Mask {
+  GrayMask mask;
+  const GrayVerdict *verdict;
+
+  __device__ auto begin() const {
+    return [rule = gray_mask_rule(mask, verdict, PIXEL_MAX)](pixel value) {
+      return gray_masked(&rule, value, Binary);
+    };
+  }
+};
+
+template <bool Curved> struct Stretch {
+  GrayStretch stretch;
+  const GrayVerdict *verdict;
+
+  __device__ auto begin() const {
+    return [ramp = verdict ? verdict->ramp : stretch.ramp, curve = stretch.curve](pixel value) {
+      return Curved ? curve[gray_ramp_at(&ramp, value)] : gray_ramp_at(&ramp, value);
+    };
+  }
 };
 
 struct Shift {
   pixel white;
   int bits;
-  __device__ pixel operator()(pixel value) const { return gray_shift(value, white, bits); }
+
+  __device__ auto begin() const {
+    return [*this](pixel value) { return gray_shift(value, white, bits); };
+  }
+};
+
+struct Flatfield {
+  static constexpr int threads = 256;
+  GrayView<const QuadPacket> src;
+  GrayView<QuadPacket> dst;
+  GrayView<const float4> dark, signal;
+  ByteOrder order;
+  GrayFlatfield field;
+
+  __device__ void operator()() const {
+    const int x = thread_x(), y = thread_y();
+    if (!dst.contains(x, y))
+      return;
+    uint32_t values[4];
+    unpack(src(x, y), order, values);
+    const float4 darks = dark.clamped(x, y), signals = signal.clamped(x, y);
+    QuadPacket result = {};
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+      result.word[i / word_pixels] |=
+          gray_flatten(&field, values[i], (&darks.x)[i], (&signals.x)[i])
+          << i % word_pixels * DEPTH;
+#pragma unroll
+    for (uint32_t &word : result.word)
+      word = order.reorder(word);
+    dst(x, y) = result;
+  }
 };
 
 } // namespace
@@ -83,9 +131,39 @@ void GRAY_VARIANT(fill)(GrayQueue *queue, const GrayPlane *dst, int value) {
          kernel);
 }
 
-void GRAY_VARIANT(threshold)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst,
-                             int level, int on) {
-  map(queue, *src, *dst, Threshold{(pixel)level, (pixel)on});
+void GRAY_VARIANT(mask)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst, GrayMask mask,
+                        const GrayVerdict *verdict) {
+  if (mask.mode != GRAY_MASK_BINARY)
+    map(queue, *src, *dst, Mask<false>{mask, verdict});
+  else if (dst->depth == DEPTH)
+    map(queue, *src, *dst, Mask<true>{mask, verdict});
+  else
+    map<uint8_t>(queue, *src, *dst, Mask<true>{mask, verdict});
+}
+
+void GRAY_VARIANT(stretch)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst,
+                           GrayStretch stretch, const GrayVerdict *verdict) {
+  const auto to_either_depth = [&](auto rule) {
+    if (dst->depth == 8)
+      map<uint8_t>(queue, *src, *dst, rule);
+    else
+      map<uint16_t>(queue, *src, *dst, rule);
+  };
+  if (stretch.curve)
+    to_either_depth(Stretch<true>{stretch, verdict});
+  else
+    to_either_depth(Stretch<false>{stretch, verdict});
+}
+
+void GRAY_VARIANT(flatfield)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst,
+                             const GrayFlatfield *field) {
+  const Flatfield kernel = {view_of<const QuadPacket>(*src),
+                            view_of<QuadPacket>(*dst),
+                            view_of<const float4>(field->dark),
+                            view_of<const float4>(field->signal),
+                            order_of(*src),
+                            *field};
+  launch(queue, covering(kernel.dst.width, dst->height, Flatfield::threads), kernel);
 }
 
 void GRAY_VARIANT(shift)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst, int white,

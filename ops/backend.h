@@ -62,10 +62,11 @@ typedef struct {
   void (*finish)(GrayQueue *queue); /* waits for every job */
   void (*close)(GrayQueue *queue);
 
-  /* Memory that kernels can address, and a blocking copy into it from the host. */
+  /* Memory that kernels can address, which starts as zeros, and a blocking copy between it and the
+   * host. */
   void *(*allocate)(GrayQueue *queue, size_t bytes);
   void (*release)(GrayQueue *queue, void *memory);
-  void (*store)(GrayQueue *queue, void *memory, const void *host, size_t bytes);
+  void (*copy)(GrayQueue *queue, void *to, const void *from, size_t bytes);
 } GrayBackend;
 
 /* Uses the best instruction set that the processor has and GST_GRAY_INSTRUCTIONS allows. */

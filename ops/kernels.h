@@ -3,19 +3,31 @@
  * scratch planes, in native order. */
 #pragma once
 
+#include "ops/analysis.h"
 #include "ops/backend.h"
 #include "ops/columns.h"
 #include "ops/hull.h"
 #include "ops/pass.h"
+#include "ops/point.h"
+#include "ops/regions.h"
 #include "ops/resize.h"
 #include "ops/surface.h"
 #include "ops/taps.h"
+#include "ops/window.h"
 
 /* X(name, parameters after the queue) */
 #define GRAY_KERNELS(X)                                                                            \
   X(copy, const GrayPlane *src, const GrayPlane *dst)                                              \
   X(fill, const GrayPlane *dst, int value)                                                         \
-  X(threshold, const GrayPlane *src, const GrayPlane *dst, int level, int on)                      \
+  X(mask, const GrayPlane *src, const GrayPlane *dst, GrayMask mask, const GrayVerdict *verdict)   \
+  X(stretch, const GrayPlane *src, const GrayPlane *dst, GrayStretch stretch,                      \
+    const GrayVerdict *verdict)                                                                    \
+  X(flatfield, const GrayPlane *src, const GrayPlane *dst, const GrayFlatfield *field)             \
+  X(judge, const GrayPlane *src, GrayQuestion question, GrayAnalysis *analysis)                    \
+  X(window, const GrayPlane *src, const GrayPlane *dst, GrayWindow window)                         \
+  X(gaussian, const GrayPlane *src, const GrayPlane *dst, const uint32_t *weights, int size)       \
+  X(median, const GrayPlane *src, const GrayPlane *dst, int size)                                  \
+  X(regions, const GrayPlane *src, const GrayLabelling *labelling)                                 \
   X(shift, const GrayPlane *src, const GrayPlane *dst, int white, int bits)                        \
   X(clear_outside, const GrayPlane *dst, GrayBox keep)                                             \
   X(sum, const GrayPlane *src, GraySums *sums)                                                     \

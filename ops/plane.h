@@ -8,9 +8,11 @@
 #ifdef __CUDACC__
 #define GRAY_INLINE static inline __host__ __device__
 #define GRAY_KERNEL_INLINE static inline __device__
+#define GRAY_RARELY_CALLED static __noinline__ __attribute__((unused)) __host__ __device__
 #else
 #define GRAY_INLINE static inline
 #define GRAY_KERNEL_INLINE static inline
+#define GRAY_RARELY_CALLED static __attribute__((noinline, unused))
 #endif
 
 enum { GRAY_MAX_SIDE = 65536, GRAY_MAX_PIXELS = 1 << 29 };
@@ -45,6 +47,15 @@ GRAY_INLINE int gray_div_up(int a, int b) {
 }
 GRAY_INLINE size_t gray_round_up(size_t a, size_t b) {
   return (a + b - 1) / b * b;
+}
+
+/* The position inside 0..length-1 that mirrors `position`, without repeating the edge. */
+GRAY_INLINE int gray_reflect(int position, int length) {
+  if (position >= 0 && position < length)
+    return position;
+  const int period = gray_max(2 * length - 2, 1);
+  const int folded = (position < 0 ? -position : position) % period;
+  return folded < length ? folded : period - folded;
 }
 
 GRAY_INLINE size_t gray_row_bytes(const GrayPlane *plane) {

@@ -1,12 +1,105 @@
 /* The rules of the pixel-for-pixel operations. */
 #pragma once
 
+#include "ops/plane.h"
+
+/* Maps black..black+span onto 0..top, rounding half up. */
+typedef struct {
+  int black;
+  uint32_t span, top;
+  uint32_t gain; /* top / span, with 16 bits after the point */
+} GrayRamp;
+
+GRAY_INLINE GrayRamp gray_ramp_of(int black, int white, int top) {
+  GrayRamp ramp = {black, (uint32_t)(white - black), (uint32_t)top,
+                   ((uint32_t)top << 16) / (uint32_t)(white - black)};
+  return ramp;
+}
+
+/* The gain gives the quotient or one less, and the remainder says which. */
+GRAY_INLINE uint32_t gray_ramp_at(const GrayRamp *ramp, int value) {
+  const uint32_t above = (uint32_t)gray_clamp(value - ramp->black, 0, (int)ramp->span);
+  const uint32_t estimate = (above * ramp->gain + 32768) >> 16;
+  return estimate + (above * ramp->top + ramp->span / 2 - estimate * ramp->span >= ramp->span);
+}
+
+typedef struct {
+  GrayRamp ramp;
+  const uint16_t *curve; /* if set, the output for each of the ramp's 65536 levels */
+} GrayStretch;
+
+/* What a measurement of the frame decided. It stays where the kernels are. */
+typedef struct {
+  int threshold;
+  GrayRamp ramp;
+  double smooth_black, smooth_white;
+} GrayVerdict;
+
+typedef enum { GRAY_MASK_BINARY, GRAY_MASK_TO_ZERO, GRAY_MASK_TRUNCATE } GrayMaskMode;
+
+/* A pixel is on where low < value <= high, or with `invert` where it is not. */
+typedef struct {
+  int low, high;
+  int on_level;
+  GrayMaskMode mode;
+  bool invert;
+} GrayMask;
+
+/* `level` is the threshold as a level that can be written. */
+GRAY_INLINE int gray_mask_output(const GrayMask *mask, int value, bool inside, int level) {
+  const bool on = inside != mask->invert;
+  return mask->mode == GRAY_MASK_BINARY    ? (on ? mask->on_level : 0)
+         : mask->mode == GRAY_MASK_TO_ZERO ? (on ? value : 0)
+         : on                              ? level
+                                           : value;
+}
+
+/* The same for one threshold over a whole frame, with no choice left but whether a pixel is inside.
+ */
+typedef struct {
+  int first, span;
+  int keeps[2], levels[2]; /* outside and inside: the output is (value & keeps) | levels */
+} GrayMaskRule;
+
+GRAY_INLINE GrayMaskRule gray_mask_rule(GrayMask mask, const GrayVerdict *verdict, int maximum) {
+  const int low = gray_min(verdict ? verdict->threshold : mask.low, maximum);
+  const int high = gray_min(mask.high, maximum);
+  GrayMaskRule rule = {low + 1, high - low - 1, {0, 0}, {0, 0}};
+  for (int inside = 0; inside < 2; inside++) {
+    rule.levels[inside] = gray_mask_output(&mask, 0, inside && low < high, gray_max(low, 0));
+    rule.keeps[inside] = gray_mask_output(&mask, maximum, inside && low < high, gray_max(low, 0)) ^
+                         rule.levels[inside];
+  }
+  return rule;
+}
+
+/* Both planes have one row or as many as the frame, padded to 16 bytes. */
+typedef struct {
+  GrayPlane dark, signal; /* floats: the dark frame, and the flat less that */
+  double target;
+  int pedestal, white;
+} GrayFlatfield;
+
+GRAY_INLINE uint32_t gray_flatten(const GrayFlatfield *field, int value, float dark, float signal) {
+  const double lit = (double)value - dark;
+  const double level = (signal > 0 ? lit * field->target / signal : lit) + field->pedestal + 0.5;
+  return (uint32_t)(int)(level < 0 ? 0 : level < field->white ? level : field->white);
+}
+
+#ifdef DEPTH
 #include "ops/pixel.h"
 
-GRAY_INLINE pixel gray_threshold(pixel value, pixel level, pixel on) {
-  return value > level ? on : 0;
+/* These are written on `pixel`, which lets a CPU keep them in narrow lanes. */
+
+GRAY_INLINE pixel gray_masked(const GrayMaskRule *rule, pixel value, bool binary) {
+  const bool inside = (pixel)(value - (pixel)rule->first) <= (pixel)rule->span;
+  const pixel level = inside ? (pixel)rule->levels[1] : (pixel)rule->levels[0];
+  return binary
+             ? level
+             : (pixel)(level | (value & (inside ? (pixel)rule->keeps[1] : (pixel)rule->keeps[0])));
 }
 
 GRAY_INLINE pixel gray_shift(pixel value, pixel white, int bits) {
   return (pixel)((value < white ? value : white) << bits);
 }
+#endif

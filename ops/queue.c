@@ -21,6 +21,7 @@ static void clear_slot(GrayQueue *queue, GraySlot *slot) {
 }
 
 void gray_queue_trim(GrayQueue *queue) {
+  clear_slot(queue, &queue->state);
   for (int i = 0; i < GRAY_SCRATCH_SLOTS; i++)
     clear_slot(queue, &queue->scratch[i]);
   for (int i = 0; i < GRAY_TABLE_SLOTS; i++) {
@@ -43,6 +44,7 @@ bool gray_queue_run(GrayQueue *queue, const GrayJob *job) {
   queue->scratch_used = 0;
   if (!queue->error.kind)
     queue->backend->run(queue, job);
+  queue->restarted = false;
   return !queue->error.kind;
 }
 
@@ -74,6 +76,16 @@ void *gray_scratch(GrayQueue *queue, size_t bytes) {
   return reserve(queue, &queue->scratch[queue->scratch_used++], bytes);
 }
 
+void *gray_state(GrayQueue *queue, size_t bytes) {
+  return reserve(queue, &queue->state, bytes);
+}
+
+bool gray_state_fetch(GrayQueue *queue, void *host, size_t offset, size_t bytes) {
+  if (!queue->error.kind && bytes > 0)
+    queue->backend->copy(queue, host, (char *)queue->state.memory + offset, bytes);
+  return !queue->error.kind;
+}
+
 bool gray_scratch_plane(GrayQueue *queue, int width, int height, int depth, GrayPlane *plane) {
   *plane = (GrayPlane){.width = width, .height = height, .depth = depth};
   size_t stride = gray_round_up(gray_row_bytes(plane), ROW_ALIGNMENT);
@@ -87,14 +99,16 @@ bool gray_scratch_like(GrayQueue *queue, const GrayPlane *model, GrayPlane *plan
 }
 
 const void *gray_table_for_kernels(GrayQueue *queue, const GrayTable *table) {
+  if (!queue->backend->frames) /* kernels on the host read it where it is */
+    return table->data;
   for (int i = 0; i < GRAY_TABLE_SLOTS; i++)
     if (queue->table_ids[i] == table->id)
-      return queue->tables[i].memory;
+      return queue->tables[queue->newest_table = i].memory;
 
   int slot = queue->newest_table = (queue->newest_table + 1) % GRAY_TABLE_SLOTS;
   void *memory = reserve(queue, &queue->tables[slot], table->bytes);
   if (memory)
-    queue->backend->store(queue, memory, table->data, table->bytes);
+    queue->backend->copy(queue, memory, table->data, table->bytes);
   queue->table_ids[slot] = table->id;
   return memory;
 }

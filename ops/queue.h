@@ -29,6 +29,8 @@ struct GrayQueue {
   int cores;
   GraySlot scratch[GRAY_SCRATCH_SLOTS];
   int scratch_used; /* restore an earlier value to give back what was taken since */
+  GraySlot state;
+  bool restarted; /* this job is the first since a start, a flush or new caps */
   GraySlot tables[GRAY_TABLE_SLOTS];
   uint64_t table_ids[GRAY_TABLE_SLOTS];
   int newest_table;
@@ -56,6 +58,12 @@ static inline const GrayKernels *gray_kernels(const GrayQueue *queue, const Gray
 void *gray_scratch(GrayQueue *queue, size_t bytes);
 bool gray_scratch_plane(GrayQueue *queue, int width, int height, int depth, GrayPlane *plane);
 bool gray_scratch_like(GrayQueue *queue, const GrayPlane *model, GrayPlane *plane);
+
+/* Memory for kernels that lasts from job to job. It starts as zeros. NULL on failure. */
+void *gray_state(GrayQueue *queue, size_t bytes);
+
+/* Waits for the jobs so far and copies part of that memory to the host. */
+bool gray_state_fetch(GrayQueue *queue, void *host, size_t offset, size_t bytes);
 
 /* The table where kernels can read it, or NULL on failure. */
 const void *gray_table_for_kernels(GrayQueue *queue, const GrayTable *table);

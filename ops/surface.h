@@ -5,12 +5,8 @@
  * No compiler may fuse these operations; each backend then rounds alike. */
 #pragma once
 
+#include "ops/analysis.h"
 #include "ops/hull.h"
-
-/* Totals over a frame. Neither can overflow at the largest one. */
-typedef struct {
-  unsigned long long sum, squares;
-} GraySums;
 
 /* A surface's sample is the lowest in a factor x factor block of the picture. */
 typedef struct {

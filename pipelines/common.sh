@@ -22,9 +22,16 @@ scene() {
 }
 
 
-# Runs a pipeline, then says which backend its elements used.
+# Runs a pipeline. Prints which backend its elements used, and the regions that they found.
 launch() {
-  gst-launch-1.0 -v "$@" | sed -n 's/.*: stats = stats, backend=(string)\([a-z]*\),.*/backend: \1/p' | sort -u
+  local line shown=
+  gst-launch-1.0 -v -m "$@" | while IFS= read -r line; do
+    if [[ $line == "Got message"*"(element): grayblobs, "* ]]; then
+      echo "${line#*grayblobs, }"
+    elif [[ -z $shown && $line =~ stats\ =\ stats,\ backend=\(string\)([a-z]+) ]]; then
+      echo "backend: ${shown:=${BASH_REMATCH[1]}}"
+    fi
+  done
 }
 
 # Usage: convert_file INPUT.png OUTPUT ELEMENTS...
@@ -33,4 +40,14 @@ convert_file() {
   launch filesrc "$(text location "$1")" ! pngdec ! "${@:3}" ! filesink "$(text location "$scratch/result")"
   mv -- "$scratch/result" "$2"
   echo "wrote $2"
+}
+
+# Usage: run_job INPUT OUTPUT.png ELEMENTS...
+# INPUT is a PNG file, or a gray camera, whose result is shown in a window.
+run_job() {
+  if [[ -c $1 ]]; then
+    launch v4l2src "$(text device "$1")" ! "${@:3}" ! videoconvert ! autovideosink
+  else
+    convert_file "$@" ! pngenc
+  fi
 }

@@ -35,9 +35,52 @@ static double cells(int x, int y, GRand *random) {
          noise(random, 350);
 }
 
+/* A warm pipe and a hot spot, in 1500 of the 65536 levels. */
+static double thermal(int x, int y, GRand *random) {
+  return 17000 + y + 500 * bump(0, y - 150 - 30 * sin(x / 40.0), 9) +
+         1000 * bump(x - 230, y - 60, 14) + noise(random, 6);
+}
+
+/* A line sensor: each column has its own offset and gain, and the light falls 40% towards the ends.
+ */
+static double dark(int x, int y, GRand *random) {
+  return 100 + x * 37 % 23;
+}
+
+static double flat(int x, int y, GRand *random) {
+  const double off_centre = x / 8192.0 - 1;
+  return dark(x, y, random) +
+         3000 * (1 - 0.4 * off_centre * off_centre) * (1 + 0.02 * sin(x * x * 0.7));
+}
+
+/* Ten defects that are 10% darker than the web. */
+static double scan(int x, int y, GRand *random) {
+  const int top = 5 * (x / 1600) + 3;
+  const gboolean defect = x < 16000 && x % 1600 >= 700 && x % 1600 < 712 && y >= top && y < top + 6;
+  return dark(x, y, random) + (flat(x, y, random) - dark(x, y, random)) * (defect ? 0.72 : 0.8) +
+         noise(random, 8);
+}
+
+/* Lines of made-up letters: 0 is ink. */
+static double ink(int x, int y, GRand *random) {
+  const unsigned letter = ((unsigned)(x / 10 + y / 20 * 97) * 2654435761U) >> 8;
+  const int column = x % 10 / 2;
+  const int row = y % 20 / 2;
+  const gboolean inside =
+      x >= 20 && x < 620 && y >= 20 && y < 380 && column < 4 && row < 5 && letter % 7 != 0;
+  return inside && (column == 0 || letter >> (row * 4 + column) & 1) ? 0 : 255;
+}
+
+static double page(int x, int y, GRand *random) {
+  return (70 + 165 * x / 640.0 + 15 * y / 400.0) * (ink(x, y, random) > 0 ? 1 : 0.3) +
+         noise(random, 2);
+}
+
 static const Scene scenes[] = {
-    {"cells", 768, 432, 16, cells},
-    {"spots", 512, 512, 16, spots},
+    {"thermal", 320, 240, 16, thermal}, {"dark", 16384, 1, 16, dark},
+    {"flat", 16384, 1, 16, flat},       {"scan", 16384, 64, 16, scan},
+    {"ink", 640, 400, 8, ink},          {"page", 640, 400, 8, page},
+    {"cells", 768, 432, 16, cells},     {"spots", 512, 512, 16, spots},
 };
 
 static int draw(const Scene *scene, const char *file) {

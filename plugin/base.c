@@ -121,6 +121,12 @@ static void adopt_new_settings(GstGrayBase *self) {
   replace_settings(self, &settings, NULL);
 }
 
+void gst_gray_base_replan(GstGrayBase *self) {
+  GST_OBJECT_LOCK(self);
+  self->changed = true;
+  GST_OBJECT_UNLOCK(self);
+}
+
 /* Start and stop */
 
 static GrayQueue *open_backend(GstGrayBase *self, GrayError *error) {
@@ -221,6 +227,7 @@ static gboolean set_caps(GstBaseTransform *transform, GstCaps *input, GstCaps *o
     gst_clear_caps(&self->stream.output_caps);
     stream.output_caps = gst_caps_ref(output);
     self->stream = stream;
+    self->queue->restarted = true;
     if (make_plan(self, self->active, &error))
       return TRUE;
   }
@@ -237,6 +244,7 @@ static gboolean propose_allocation(GstBaseTransform *transform, GstQuery *decide
 static gboolean decide_allocation(GstBaseTransform *transform, GstQuery *query) {
   GstGrayBase *self = (GstGrayBase *)transform;
   self->download =
+      !class_of(self)->operation->measures &&
       !gst_query_find_allocation_meta(query, gst_gray_device_hint_api_get_type(), NULL);
   return gray_allocation_decide(query, &self->home);
 }
@@ -309,6 +317,7 @@ static void zero_padding(const GrayPlane *plane, const GrayPlane *layout,
 
 static GstFlowReturn transform(GstBaseTransform *transform, GstBuffer *input, GstBuffer *output) {
   GstGrayBase *self = (GstGrayBase *)transform;
+  const GrayOperation *operation = class_of(self)->operation;
   GrayLedger *ledger = self->home.ledger;
   if (!self->plan)
     return GST_FLOW_NOT_NEGOTIATED;
@@ -319,7 +328,7 @@ static GstFlowReturn transform(GstBaseTransform *transform, GstBuffer *input, Gs
       transform->segment.format == GST_FORMAT_TIME
           ? gst_segment_to_stream_time(&transform->segment, GST_FORMAT_TIME, GST_BUFFER_PTS(input))
           : GST_CLOCK_TIME_NONE;
-  GrayJob job = {self->stream.input, self->stream.output, class_of(self)->operation->process,
+  GrayJob job = {self->stream.input, self->stream.output, operation->process,
                  self->plan,         self->plan->reads,   self->download};
   GrayMapping source = {0};
   GrayMapping target = {0};
@@ -327,7 +336,9 @@ static GstFlowReturn transform(GstBaseTransform *transform, GstBuffer *input, Gs
   if (!open_plane(self, input, GST_MAP_READ, &job.input, &source, &error) ||
       !open_plane(self, output, GST_MAP_WRITE, &job.output, &target, &error))
     gray_post(GST_ELEMENT(self), GST_MESSAGE_ERROR, &error);
-  else if (!ledger->failed && !gray_queue_run(self->queue, &job))
+  else if (!ledger->failed && gray_queue_run(self->queue, &job) && operation->report)
+    operation->report(self->plan, self->queue, GST_ELEMENT(self), output);
+  if (self->queue->error.kind)
     gray_ledger_fail(ledger, &self->queue->error);
   if (target.buffer)
     zero_padding(&job.output, &self->stream.output, &target);
@@ -341,6 +352,17 @@ static GstFlowReturn transform(GstBaseTransform *transform, GstBuffer *input, Gs
   ledger->downloads += self->queue->downloads;
   self->queue->uploads = self->queue->downloads = 0;
   return GST_FLOW_OK;
+}
+
+void gst_gray_base_report(GstElement *element, GstBuffer *buffer, GstStructure *fields) {
+  const GstSegment *segment = &GST_BASE_TRANSFORM(element)->segment;
+  const GstClockTime time = GST_BUFFER_PTS(buffer);
+  gst_structure_set(fields, "timestamp", G_TYPE_UINT64, time, "running-time", G_TYPE_UINT64,
+                    segment->format == GST_FORMAT_TIME
+                        ? gst_segment_to_running_time(segment, GST_FORMAT_TIME, time)
+                        : GST_CLOCK_TIME_NONE,
+                    NULL);
+  gst_element_post_message(element, gst_message_new_element(GST_OBJECT(element), fields));
 }
 
 /* An empty buffer marked as a gap stands for no picture, so it goes on as a gap event. */
@@ -359,6 +381,8 @@ static GstFlowReturn submit_input_buffer(GstBaseTransform *transform, gboolean d
 /* The last frames may still be on the device, and their failure must not end as a success. */
 static gboolean sink_event(GstBaseTransform *transform, GstEvent *event) {
   GstGrayBase *self = (GstGrayBase *)transform;
+  if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP && self->queue)
+    self->queue->restarted = true;
   if (GST_EVENT_TYPE(event) == GST_EVENT_EOS) {
     if (!gray_queue_finish(self->queue))
       gray_ledger_fail(self->home.ledger, &self->queue->error);

@@ -33,6 +33,7 @@ typedef struct {
   size_t settings_size, plan_size;
   bool resizes; /* the output's size is whatever the caps say */
   bool needs_cuda;
+  bool measures;            /* often the last to want the frame, so it is not downloaded early */
   const char *fault_advice; /* added to the message when the device fails */
   /* Optional. Finds faults in a combination of settings, before any caps are known. */
   bool (*check)(const void *settings, GrayError *error);
@@ -40,6 +41,8 @@ typedef struct {
   bool (*prepare)(void *plan, const void *settings, const GrayStream *stream, GrayError *error);
   void (*clear)(void *plan);
   GrayProcess process;
+  /* Optional. After a frame is queued, fetches its results for a message or for metas. */
+  void (*report)(const void *plan, GrayQueue *queue, GstElement *element, GstBuffer *output);
 } GrayOperation;
 
 typedef struct {
@@ -72,7 +75,14 @@ GType gst_gray_base_get_type(void);
 /* Call this from an element's class_init. */
 void gst_gray_base_class_describe(GstGrayBaseClass *klass, const GrayOperation *operation);
 
+/* Makes the next frame prepare a new plan, though the properties are the same. */
+void gst_gray_base_replan(GstGrayBase *self);
+
+/* Posts an element message, with the frame's times added. Takes `fields`. */
+void gst_gray_base_report(GstElement *element, GstBuffer *buffer, GstStructure *fields);
+
 /* A level that is written: -1 means white, and anything higher saturates. */
 static inline int gray_written_level(int level, const GrayStream *stream) {
-  return level < 0 ? stream->white : MIN(level, stream->white);
+  const int white = MIN(stream->white, (1 << stream->output.depth) - 1);
+  return level < 0 ? white : MIN(level, white);
 }

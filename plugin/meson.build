@@ -1,7 +1,10 @@
-elements = ['background', 'custom', 'filter', 'fromyuv', 'morph', 'resize', 'toyuv']
+elements = [
+  'background', 'blobs', 'custom', 'filter', 'flatfield', 'fromyuv', 'levels', 'morph', 'resize',
+  'smooth', 'threshold', 'toyuv',
+]
 
 plugin_sources = files(
-  'allocation.c', 'api.c', 'base.c', 'caps.c', 'matrix.c', 'picture.c', 'picture_png.c',
+  'allocation.c', 'api.c', 'base.c', 'calibration.c', 'region.c', 'caps.c', 'matrix.c', 'picture.c', 'picture_png.c',
   'picture_tiff.c', 'yuv.c', 'layout.c', 'ledger.c', 'memory.c', 'plugin.c', 'pool.c', 'settings.c',
 )
 foreach name : elements

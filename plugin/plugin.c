@@ -2,7 +2,10 @@
  * caches the outcome, and both its scanner and gst-check fork after loading plugins. */
 #include "plugin/api.h"
 
-#define ELEMENTS(X) X(background) X(custom) X(filter) X(fromyuv) X(morph) X(resize) X(toyuv)
+/* clang-format off */
+#define ELEMENTS(X) X(background) X(blobs) X(custom) X(filter) X(flatfield) X(fromyuv) X(levels) \
+  X(morph) X(resize) X(smooth) X(threshold) X(toyuv)
+/* clang-format on */
 
 #define DECLARE(name) GType gst_gray_##name##_get_type(void);
 ELEMENTS(DECLARE)

@@ -5,7 +5,7 @@ import argparse
 import os
 import re
 
-from benchmarks import kernels, pipelines, sweep
+from benchmarks import jobs, kernels, pipelines, sweep
 from benchmarks.cases import CASES
 from bridge import cuda_is_usable
 
@@ -13,7 +13,9 @@ from bridge import cuda_is_usable
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "parts", nargs="*", help="gpu, cpu, pipelines, cameras, or sweep; default: all but sweep"
+        "parts",
+        nargs="*",
+        help="gpu, cpu, pipelines, cameras, jobs or sweep; default: all but sweep",
     )
     parser.add_argument("--only", default="", help="a pattern that picks operations by name")
     parser.add_argument(
@@ -26,7 +28,12 @@ def main():
     backend = "cuda" if cuda_is_usable() else "cpu"
     cases = [case for case in CASES if re.search(options.only, case.name)]
 
-    for part in options.parts or ["gpu"] * (backend == "cuda") + ["cpu", "pipelines", "cameras"]:
+    for part in options.parts or ["gpu"] * (backend == "cuda") + [
+        "cpu",
+        "pipelines",
+        "cameras",
+        "jobs",
+    ]:
         if part == "gpu":
             kernels.gpu(cases, options.scene, options.size or (3840, 2160))
         elif part == "cpu":
@@ -36,6 +43,8 @@ def main():
             pipelines.single(backend)
         elif part == "cameras":
             pipelines.cameras(backend)
+        elif part == "jobs":
+            jobs.run(backend)
         elif part == "sweep":
             sweep.run(options.plot)
         else:

@@ -31,6 +31,12 @@ def generated_frames(rng):
                 yield name, scenes.generate(name, *size, dtype, seed=rng.integers(1 << 30))
 
 
+def numbers_in(message):
+    """The count and then each array of a grayblobs message."""
+    values = re.findall(r"count=\(int\)(\d+)", message) + re.findall(r"<(.*?)>", message)
+    return np.array([float(number) for number in re.findall(r"[-+.e\d]+", " ".join(values))])
+
+
 def run_check(check, frames, options, rng):
     cases = failures = worst = 0
     for name, image in frames:
@@ -39,14 +45,17 @@ def run_check(check, frames, options, rng):
             order = rng.choice(["<", ">"])
             with Session(element.replace("@", f"backend={options.backend}")) as session:
                 result = session(image.astype(image.dtype.newbyteorder(order)))
+                if "grayblobs" in element:
+                    result = numbers_in(session.messages()[0])
             assert result.shape == expected.shape, element
-            difference = np.abs(result.astype(int) - expected).max()
+            differences = np.abs(result.astype(float) - expected)
+            difference = differences.max()
             cases, worst = cases + 1, max(worst, difference)
-            if difference > tolerance:
+            if (differences > tolerance).any():
                 failures += 1
                 print(f"FAIL by {difference}: {element} on {name} {image.shape} {image.dtype}")
     print(
-        f"{check.__name__}: {cases} cases, {failures} failed, largest difference {worst}",
+        f"{check.__name__}: {cases} cases, {failures} failed, largest difference {worst:.0f}",
         flush=True,
     )
     return failures

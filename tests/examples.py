@@ -1,20 +1,20 @@
 #!/usr/bin/env python3
 """Runs every example in pipelines/ and checks its answer."""
 
-import argparse
 import importlib.util
 import os
 import re
 import subprocess
 import sys
-import tempfile
 import unittest
 from pathlib import Path
 
 import cv2
 import numpy as np
+from skimage import data, filters
 
-from bridge import BUILD, Session, skip_without
+from bridge import BUILD, Session
+from support.script import BackendTest, main, noise
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "pipelines"
 AWKWARD_NAME = "-a \"b\" 'c' ! d=e,f;g\\h $i é.png"
@@ -28,16 +28,7 @@ def read(path):
     return cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
 
 
-def noise(shape, dtype):
-    return np.random.default_rng(1).integers(0, np.iinfo(dtype).max, shape, dtype, endpoint=True)
-
-
-class Examples(unittest.TestCase):
-    backend = "auto"
-
-    def setUp(self):
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-
+class Examples(BackendTest):
     def run_program(self, *command, **environment):
         environment = {
             **os.environ,
@@ -130,6 +121,41 @@ class Examples(unittest.TestCase):
             (len(counts), counts[0], counts[-1]), (40, (gray > 40).sum(), (gray > 200).sum())
         )
 
+    def counts(self, output):
+        return list(map(int, re.findall(r"count=\(int\)(\d+)", output)))
+
+    def test_contrast_is_steady_when_a_pixel_dies(self):
+        self.run_example("contrast.sh")
+        scene, shown = self.scene("thermal"), read(self.folder / "contrast.png")
+        self.assertLess(np.ptp(scene), 2000)
+        self.assertEqual((shown.dtype, len(np.unique(shown))), (np.uint8, 256))
+        scene[100, 100] = 0
+        cv2.imwrite(str(self.folder / "dead.png"), scene)
+        self.run_example("contrast.sh", "dead.png")
+        changes = np.abs(read(self.folder / "contrast.png").astype(int) - shown)
+        self.assertEqual((changes > 1).sum(), 1)
+
+    def test_spots_are_counted(self):
+        self.assertEqual(self.counts(self.run_example("count-spots.sh")), [64])
+        self.assertEqual(cv2.connectedComponents(read(self.folder / "spots.png"))[0] - 1, 64)
+
+    def test_line_scan_defects_are_flagged(self):
+        output = self.run_example("line-scan.sh")
+        self.assertEqual(self.counts(output), [10])
+        lefts = re.findall(r"\d+", re.search(r" x=\(int\)<(.*?)>", output)[1])
+        self.assertEqual(sorted(map(int, lefts)), [700 + 1600 * i for i in range(10)])
+
+    def test_a_shaded_page_is_binarised(self):
+        self.run_example("binarise-page.sh")
+        ink = self.scene("ink") == 0
+        self.assertLess(((read(self.folder / "page.png") == 0) != ink).mean(), 0.001)
+        self.assertGreater((self.scene("page") < 128).mean(), 2 * ink.mean())
+
+        cv2.imwrite(str(self.folder / "real.png"), page := data.page())
+        self.run_example("binarise-page.sh", "real.png")
+        expected = page > filters.threshold_sauvola(page, 25, 0.2)
+        np.testing.assert_array_equal(read(self.folder / "page.png") > 0, expected)
+
     def custom(self, example, image, dtype=None, **environment):
         self.need_cuda()
         cv2.imwrite(str(self.folder / "in.png"), image)
@@ -194,9 +220,4 @@ class Examples(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--backend", choices=["cpu", "cuda"], default="cpu")
-    options, rest = parser.parse_known_args()
-    skip_without(options.backend)
-    Examples.backend = options.backend
-    unittest.main(argv=[sys.argv[0], *rest])
+    main(__doc__)

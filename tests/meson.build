@@ -4,8 +4,8 @@ foreach name : ['app', 'controller']
 endforeach
 
 # Each suite is elements/NAME.c. The first list runs on every instruction set as well.
-pixel_suites = ['background', 'filter', 'morph', 'resize']
-other_suites = ['buffers', 'devices', 'pipelines', 'settings', 'yuv']
+pixel_suites = ['background', 'blobs', 'filter', 'levels', 'morph', 'resize', 'smooth', 'threshold']
+other_suites = ['buffers', 'devices', 'flatfield', 'pipelines', 'settings', 'yuv']
 cuda_suites = ['compiler']
 gpu_suites = ['custom', 'custom_fault'] # users' kernels run only on a real one
 simulator_suites = ['faults']
@@ -72,7 +72,7 @@ bridge = shared_library('bridge', 'bridge/element.c', 'bridge/pipeline.c',
 python = find_program('/usr/bin/python3', 'python3') # the system's has the system's packages
 foreach target : ['baseline', 'cuda']
   backend = target == 'cuda' ? 'cuda' : 'cpu'
-  foreach script : ['conformance', 'examples']
+  foreach script : ['calibration', 'conformance', 'examples']
     test(script, python, args: [files(script + '.py'), '--backend', backend], suite: [target, 'python'],
       env: environments[target], depends: [plugin, bridge, example_programs], timeout: 900)
   endforeach

@@ -47,7 +47,7 @@ static bool prepare(void *result, const void *given, const GrayStream *stream, G
                       : settings->kernel == KERNEL_THRESHOLD ? GRAY_READS_PIXEL
                                                              : GRAY_READS_FRAME,
       .kernel = settings->kernel,
-      .level = MIN(level, (1 << stream->input.depth) - 1),
+      .level = level,
       .value = gray_written_level(fill ? settings->fill_value : settings->max_value, stream),
       .size = settings->size,
   };
@@ -63,7 +63,7 @@ static void process(const void *data, GrayQueue *queue, const GrayPlane *src,
   else if (plan->kernel == KERNEL_FILL)
     run->fill(queue, dst, plan->value);
   else if (plan->kernel == KERNEL_THRESHOLD)
-    run->threshold(queue, src, dst, plan->level, plan->value);
+    run->mask(queue, src, dst, (GrayMask){plan->level, G_MAXINT, plan->value}, NULL);
   else
     run->morph_rect(queue, &(GrayPass){.src = *src, .dst = *dst},
                     gray_reach_of(plan->size, plan->size));

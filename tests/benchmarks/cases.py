@@ -1,5 +1,6 @@
 """Each operation that is timed, with its peers and its targets."""
 
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,6 +12,7 @@ import numpy as np
 import imagej
 from benchmarks import npp, peers
 
+_FOLDER = tempfile.TemporaryDirectory()
 KERNELS = Path(__file__).resolve().parents[2] / "pipelines" / "kernels"
 
 
@@ -28,9 +30,24 @@ class Case:
     twice: str | None = None  # at most twice this case's time
     shrink: float = 1  # of each side
 
+    picture: Callable = np.asarray  # from the scene to the frame that is timed
+    references: bool = False  # whether it reads a whole dark and flat frame, as floats
+
+    def traffic(self, image, result):
+        """The bytes that it must move, as a multiple of a copy's."""
+        if not self.floors or self.floors > 1.1:
+            return 1
+        return (image.nbytes + result.nbytes + self.references * 8 * image.size) / (
+            2 * image.nbytes
+        )
+
     def describe(self, backend, image):
         height, width = (round(side / self.shrink) for side in image.shape)
         size = f" ! capsfilter caps=video/x-raw,width={width},height={height}"
+        if self.references:
+            for name, level in (("dark", 3), ("flat", 200)):
+                cv2.imwrite(path := f"{_FOLDER.name}/{name}.png", np.full_like(image, level))
+                backend += f" {name}={path}"
         return self.element.replace("@", backend) + size * (self.shrink != 1)
 
 
@@ -117,6 +134,54 @@ def resize(method, flag, ratio, **targets):
     )
 
 
+def median(size):
+    return Case(
+        f"median {size}",
+        f"graysmooth @ size={size}",
+        partial(npp.median, size=size),
+        lambda src, dst: cv2.medianBlur(src, size, dst),
+        gpu_gain=2,
+        cpu_gain=2 if size == 5 else 1,
+    )
+
+
+def gaussian(size):
+    return Case(
+        f"Gaussian {size}",
+        f"graysmooth @ method=gaussian size={size}",
+        partial(npp.gaussian, size=size),
+        lambda src, dst: cv2.GaussianBlur(src, (size, size), 0, dst),
+        gpu_gain=2,
+    )
+
+
+def box(size):
+    return Case(
+        f"box {size}",
+        f"graysmooth @ method=box size={size}",
+        partial(npp.box, size=size),
+        lambda src, dst: cv2.blur(src, (size, size), dst),
+    )
+
+
+def regions(name, mask):
+    return Case(
+        f"regions, {name}",
+        "grayblobs @",
+        npp.regions,
+        lambda src, dst: cv2.connectedComponentsWithStats(src),
+        gpu_gain=2,
+        picture=lambda image: mask(image).astype(image.dtype),
+    )
+
+
+def _rings(image):
+    """A one-pixel spiral."""
+    y, x = np.indices(image.shape)
+    ring = np.minimum(np.minimum(x, y), np.minimum(x[:, ::-1], y[::-1]))
+    return (ring % 2 == 0) != ((x == ring) & (y == ring + 1))
+
+
 CASES = [
     Case(
         "threshold",
@@ -145,6 +210,37 @@ CASES = [
     resize("nearest", cv2.INTER_NEAREST, 1.5),
     resize("area", cv2.INTER_AREA, 1.5),
     resize("area", cv2.INTER_AREA, 2),
+    Case(
+        "levels, manual",
+        "graylevels @ black-level=9 white-level=200",
+        cpu_peer=lambda src, dst: cv2.convertScaleAbs(src, dst, 1.3, -12),
+        floors=1.1,
+    ),
+    Case("levels, auto", "graylevels @", floors=3),
+    Case(
+        "Otsu",
+        "graythreshold @",
+        npp.histogram_and_threshold,
+        lambda src, dst: cv2.threshold(src, 0, 255, cv2.THRESH_OTSU, dst),
+        floors=3,
+        cpu_gain=2,
+    ),
+    Case("flat-field", "grayflatfield @", floors=1.1, references=True),
+    Case(
+        "adaptive mean 31",
+        "graythreshold @ method=mean window=31",
+        partial(npp.adaptive, size=31),
+        lambda src, dst: cv2.adaptiveThreshold(src, 255, 0, cv2.THRESH_BINARY, 31, 0, dst),
+        gpu_gain=30,
+    ),
+    Case("Sauvola 25", "graythreshold @ method=sauvola window=25"),
+    *map(median, (3, 5, 7, 9, 15, 31)),
+    *map(gaussian, (5, 15)),
+    *map(box, (3, 31)),
+    regions("brightest 2%", lambda image: image > np.quantile(image[::9], 0.98)),
+    regions("half on", lambda image: image > np.median(image[::9])),
+    regions("checkerboard", lambda image: np.indices(image.shape).sum(0) % 2),
+    regions("spiral", _rings),
     Case("custom threshold", 'graycustom @ expression="in(x, y) > 60 ? white : 0"', floors=1.5),
     Case("custom Sobel", f'graycustom @ location="{KERNELS}/sobel.cu"'),
 ]

@@ -21,9 +21,13 @@ def _ratios(tops, bottoms):
 
 def time_on_gpu(case, image):
     """Our time, the floor's and the peer's."""
-    with GpuBench(case.describe("backend=cuda", image), image) as bench:
+    with GpuBench(case.describe("backend=cuda", image), case.picture(image)) as bench:
         ways = case.gpu_peer(Npp(bench)) if case.gpu_peer else []
-        return bench.ours(), bench.floor(), min(map(bench.peer, ways), default=None)
+        return (
+            bench.ours(),
+            bench.floor() * case.traffic(image, bench.result),
+            min(map(bench.peer, ways), default=None),
+        )
 
 
 def gpu(cases, scene, size):
@@ -35,7 +39,7 @@ def gpu(cases, scene, size):
     measured = {}
     for case in cases:
         ours, floor, peer = zip(*(time_on_gpu(case, image) for image in frames))
-        if not measured:
+        if not measured and case.name == "threshold":
             report.row("copy floor", report.numbers(floor), "", "", "", "")
         measured[case.name] = ours
         floors, gains = _ratios(ours, floor), _ratios(peer, ours)
@@ -54,9 +58,14 @@ def gpu(cases, scene, size):
 
 
 def time_on_cpu(case, image, threads):
-    with CpuBench(case.describe(f"backend=cpu n-threads={threads}", image), image) as bench:
+    with CpuBench(
+        case.describe(f"backend=cpu n-threads={threads}", image), case.picture(image)
+    ) as bench:
         ours = bench.ours()
-        return ours, case.cpu_peer and bench.peer(lambda *planes: case.cpu_peer(*bench.arrays))
+        try:
+            return ours, case.cpu_peer and bench.peer(lambda *planes: case.cpu_peer(*bench.arrays))
+        except cv2.error:  # it lacks several operations at 16 bits
+            return ours, None
 
 
 def cpu(cases, scene, size, threads):
@@ -69,7 +78,11 @@ def cpu(cases, scene, size, threads):
     for case in (case for case in cases if "graycustom" not in case.element):
         ours, peer = zip(*(time_on_cpu(case, image, threads) for image in frames))
         gains = _ratios(peer, ours)
-        goals = [(f"≥ {case.cpu_gain}", min(gains) >= case.cpu_gain)] if case.cpu_peer else []
+        goals = (
+            [(f"≥ {case.cpu_gain}", min(filter(None, gains)) >= case.cpu_gain)]
+            if case.cpu_peer
+            else []
+        )
         report.row(case.name, *map(report.numbers, (ours, peer, gains)), report.verdict(goals))
         for name, rival in case.cpu_rivals.items():
             key = case.name, name, scene, size

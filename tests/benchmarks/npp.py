@@ -3,6 +3,8 @@
 import ctypes
 from ctypes import c_int, c_size_t, c_void_p
 
+import numpy as np
+
 REPLICATE = 2
 
 
@@ -116,3 +118,83 @@ def bilinear(npp):
     return [
         lambda src, dst: npp.call("Resize_{}_C1R", *src, npp.size, whole, *dst, size, wanted, 2)
     ]
+
+
+def _room(npp, function, *arguments):
+    """The scratch memory that one of NPP's calls asks for."""
+    size = ctypes.c_size_t()
+    before, after = arguments[: arguments.index(None)], arguments[arguments.index(None) + 1 :]
+    assert (
+        npp.function("nppi" + function.format(npp.type))(*before, ctypes.byref(size), *after) >= 0
+    )
+    return npp.bench.upload(np.zeros(size.value + 16, np.uint8))
+
+
+def median(npp, size):
+    mask, anchor = Pair(size, size), Pair(size // 2, size // 2)
+    inner = Pair(npp.size.x - size + 1, npp.size.y - size + 1)  # this call has no border
+    room = _room(npp, "FilterMedianGetBufferSize_{}_C1R_Ctx", inner, mask, None, npp.context)
+
+    def way(src, dst):
+        start = c_void_p(src[0].value + size // 2 * (src[1] + npp.bench.image.itemsize))
+        npp.call("FilterMedian_{}_C1R", start, src[1], *dst, inner, mask, anchor, room)
+
+    return [way]
+
+
+def gaussian(npp, size):
+    weights = npp.bench.upload(np.full(size, 1 / size, np.float32))
+    ways = [lambda src, dst: npp.bordered("FilterGaussAdvanced", src, dst, size, weights)]
+    if size in (5, 15):
+        ways.append(lambda src, dst: npp.bordered("FilterGauss", src, dst, {5: 201, 15: 800}[size]))
+    return ways
+
+
+def box(npp, size):
+    return [
+        lambda src, dst: npp.bordered(
+            "FilterBox", src, dst, Pair(size, size), Pair(size // 2, size // 2)
+        )
+    ]
+
+
+def adaptive(npp, size):
+    arguments = Pair(size, size), ctypes.c_float(0), 255, 0
+    ways = [lambda src, dst: npp.bordered("FilterThresholdAdaptiveBox", src, dst, *arguments)]
+    return ways if npp.white == 255 else []
+
+
+def histogram_and_threshold(npp):
+    """It leaves out choosing the threshold, which NPP cannot do."""
+    levels = npp.white + 2
+    bins = npp.bench.upload(np.zeros(levels, np.int32))
+    room = _room(npp, "HistogramEvenGetBufferSize_{}_C1R_Ctx", npp.size, levels, None, npp.context)
+    apply = threshold(npp)[0]
+
+    def way(src, dst):
+        npp.call("HistogramEven_{}_C1R", *src, npp.size, bins, levels, 0, levels - 1, room)
+        apply(src, dst)
+
+    return [way]
+
+
+def regions(npp):
+    """It leaves out the statistics, so NPP's whole job takes longer than this."""
+    pixels = npp.size.x * npp.size.y
+    labels = npp.bench.upload(np.zeros(pixels, np.uint32)), 4 * npp.size.x
+    labelling = _room(npp, "LabelMarkersUFGetBufferSize_32u_C1R", npp.size, None)
+    compressing = _room(npp, "CompressMarkerLabelsGetBufferSize_32u_C1R", pixels, None)
+    count = c_int()
+
+    def way(src, dst):
+        npp.call("LabelMarkersUF_{}32u_C1R", *src, *labels, npp.size, 0, labelling)
+        npp.call(
+            "CompressMarkerLabelsUF_32u_C1IR",
+            *labels,
+            npp.size,
+            pixels,
+            ctypes.byref(count),
+            compressing,
+        )
+
+    return [way]

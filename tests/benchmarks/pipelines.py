@@ -90,7 +90,7 @@ def describe(source, image, elements):
 
 def measure(source, image, elements, expected=None, seconds=0.25):
     """Microseconds a frame, the median and 99th-percentile latency, and cores in use."""
-    frames = int(np.clip(seconds * 25e9 / image.nbytes, 100, seconds * 16_000))
+    frames = int(np.clip(seconds * 25e9 / image.nbytes, 40, seconds * 16_000))
     used, start = time.process_time(), time.perf_counter()
     sent, received = stream_frames(
         describe(source, image, elements), image, expected, frames, from_pool=source == "pool"

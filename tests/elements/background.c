@@ -20,9 +20,7 @@ static void assert_same_as_one_cpu_thread(const char *settings, const Image *ima
   static const char *const outputs[] = {"output=subtract", "output=background", "output=divide"};
   const char *output = outputs[random_between(0, 2)];
   g_autofree char *instructions = g_strdup(g_getenv("GST_GRAY_INSTRUCTIONS"));
-  g_autoptr(Image) result =
-      run(testing_simulator() && random_between(0, 1) ? "@ cuda-device-id=1" : "@ n-threads=3",
-          settings, output, image);
+  g_autoptr(Image) result = run(any_device(), settings, output, image);
   g_setenv("GST_GRAY_INSTRUCTIONS", "baseline", TRUE);
   g_autoptr(Image) expected = run("backend=cpu n-threads=1", settings, output, image);
   g_setenv("GST_GRAY_INSTRUCTIONS", instructions ? instructions : "", TRUE);

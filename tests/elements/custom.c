@@ -1,10 +1,6 @@
 /* What users' kernels compute. examples.py runs the ones in pipelines/kernels. */
 #include "tests/support/rig.h"
 
-static int nearest(const Image *image, int x, int y) {
-  return AT(image, CLAMP(x, 0, image->width - 1), CLAMP(y, 0, image->height - 1));
-}
-
 /* Reads near the pixel, far from it, outside the frame and where the data says. */
 TEST(reads_clamp_and_results_saturate_in_every_format_and_size) {
   for (int pair = 0; pair < 9; pair++) {
@@ -19,10 +15,11 @@ TEST(reads_clamp_and_results_saturate_in_every_format_and_size) {
           image_flat(gray_formats[pair % 3], i % 2 ? image->width : random_size(700),
                      i % 2 ? image->height : random_size(40), 0);
       EACH_PIXEL (expected, x, y) {
-        const int own = nearest(image, x, y);
-        const int value = own + nearest(image, x - 1, y + 1) - nearest(image, x + 9, y - 1) -
-                          nearest(image, 3 - x, y + 2) +
-                          nearest(image, x + own % 7 - 3, y + x % 3 - 1);
+        const int own = image_beyond(image, x, y, false);
+        const int value = own + image_beyond(image, x - 1, y + 1, false) -
+                          image_beyond(image, x + 9, y - 1, false) -
+                          image_beyond(image, 3 - x, y + 2, false) +
+                          image_beyond(image, x + own % 7 - 3, y + x % 3 - 1, false);
         AT(expected, x, y) = CLAMP(value, 0, image_maximum(expected));
       }
       g_autoptr(GstCaps) caps = image_caps(expected);

@@ -143,11 +143,8 @@ static Shape random_shape(int largest) {
 }
 
 static char *describe(const Shape *shape, int op) {
-  /* The simulator's second device has little shared memory, which takes other paths. */
-  return g_strdup_printf(
-      "graymorph @ op=%s border=%s iterations=%d n-threads=%d cuda-device-id=%d %s", ops[op],
-      borders[shape->border], shape->iterations, random_between(0, 3),
-      testing_simulator() ? random_between(0, 1) : -1, shape->settings);
+  return g_strdup_printf("graymorph %s op=%s border=%s iterations=%d %s", any_device(), ops[op],
+                         borders[shape->border], shape->iterations, shape->settings);
 }
 
 static Image *run(const Image *image, const Shape *shape, int op) {

@@ -32,7 +32,7 @@ void copy_beside_float_texture(const void *plan, GrayQueue *queue, const GrayPla
   cudaResourceDesc resource = {};
   resource.resType = cudaResourceTypeLinear;
   resource.res.linear = {gray_scratch(queue, bytes), cudaCreateChannelDesc<float>(), bytes};
-  queue->backend->store(queue, resource.res.linear.devPtr, halves, bytes);
+  queue->backend->copy(queue, resource.res.linear.devPtr, halves, bytes);
   free(halves);
 
   const cudaTextureDesc exact = {};

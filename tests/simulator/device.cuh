@@ -4,6 +4,7 @@
 #include <cuda_runtime.h>
 #include <math.h>
 #include <string.h>
+#include <utility>
 
 extern "C" {
 #include "tests/simulator/threads.h"
@@ -106,6 +107,20 @@ inline int __popc(uint32_t bits) {
 
 template <typename T> T atomicAdd(T *to, T value) {
   return (*to += value) - value;
+}
+
+template <typename T> T atomicMax(T *to, T value) {
+  return std::exchange(*to, max(*to, value));
+}
+template <typename T> T atomicCAS(T *to, T expected, T value) {
+  return std::exchange(*to, *to == expected ? value : *to);
+}
+inline uint32_t atomicInc(uint32_t *to, uint32_t last) {
+  return std::exchange(*to, *to >= last ? 0 : *to + 1);
+}
+inline void __threadfence() {}
+inline uint32_t __funnelshift_r(uint32_t low, uint32_t high, uint32_t by) {
+  return (uint32_t)(((uint64_t)high << 32 | low) >> (by & 31));
 }
 
 template <typename T> T tex2D(cudaTextureObject_t texture, float x, float y) {

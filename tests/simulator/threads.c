@@ -10,8 +10,13 @@ enum { WARP = 32, MOST_THREADS = 1024, STACK_BYTES = 64 * 1024 };
 
 typedef enum { UNSTARTED, RUNNABLE, AT_BARRIER, ENDED } State;
 
+/* makecontext starts a coroutine, but swapcontext makes a system call each time, so switches are
+ * the compiler's own jumps. */
+typedef void *Place[5];
+
 typedef struct {
   ucontext_t context;
+  Place place;
   char *stack;
 } Coroutine;
 
@@ -20,13 +25,30 @@ dim3 blockDim, gridDim;
 uint4 gray_shared_memory[SIMULATED_SHARED_BYTES / sizeof(uint4)];
 
 static Coroutine coroutines[MOST_THREADS];
-static ucontext_t scheduler;
+static Place scheduler;
 static State states[MOST_THREADS];
 static int current, thread_count;
 static SimulatedBody kernel_body;
 static const void *kernel_arguments;
 static uint64_t offers[2][WARP]; /* two sets, so that an exchange needs only one switch */
 static int offer_set;
+
+#define UNCHECKED __attribute__((noinline, no_sanitize("address", "thread")))
+
+UNCHECKED static void jump(Place to) {
+  __builtin_longjmp(to, 1);
+}
+
+UNCHECKED static void switch_to(Place to, Place from) {
+  if (!__builtin_setjmp(from))
+    jump(to);
+}
+
+UNCHECKED static void start(Coroutine *coroutine) {
+  ucontext_t unused;
+  if (!__builtin_setjmp(scheduler))
+    swapcontext(&unused, &coroutine->context);
+}
 
 static void become(int thread) {
   current = thread;
@@ -38,7 +60,7 @@ static Coroutine *owners[MOST_THREADS]; /* the coroutine on which each thread wa
 
 static void pause_as(State state) {
   states[current] = state;
-  swapcontext(&owners[current]->context, &scheduler);
+  switch_to(scheduler, owners[current]->place);
 }
 
 void simulated_barrier(void) {
@@ -54,33 +76,35 @@ const uint64_t *simulated_exchange(uint64_t value) {
 
 /* A thread that ends without ever pausing leaves its coroutine to the next one in its warp. */
 static void run_threads(void) {
-  Coroutine *own = owners[current];
   for (;;) {
+    Coroutine *own = owners[current];
     kernel_body(kernel_arguments);
     const bool paused = states[current] != UNSTARTED;
     const int next = current + 1;
     states[current] = ENDED;
-    if (paused || next % WARP == 0 || next == thread_count)
-      return;
-    owners[next] = own;
-    become(next);
+    if (paused || next % WARP == 0 || next == thread_count) {
+      switch_to(scheduler, own->place);
+    } else {
+      owners[next] = own;
+      become(next);
+    }
   }
 }
 
 static void resume(int thread) {
-  if (states[thread] == UNSTARTED) {
-    Coroutine *own = owners[thread] = &coroutines[thread];
-    if (!own->stack) {
-      own->stack = g_malloc(STACK_BYTES);
-      getcontext(&own->context);
-    }
-    own->context.uc_stack = (stack_t){.ss_sp = own->stack, .ss_size = STACK_BYTES};
-    own->context.uc_link = &scheduler;
-    makecontext(&own->context, run_threads, 0);
-    own->context.uc_stack.ss_size = 0; /* or ASan wipes the stack's shadow at every switch */
-  }
+  if (states[thread] == UNSTARTED)
+    owners[thread] = &coroutines[thread];
+  Coroutine *own = owners[thread];
   become(thread);
-  swapcontext(&scheduler, &owners[thread]->context);
+  if (own->stack) {
+    switch_to(own->place, scheduler);
+    return;
+  }
+  own->stack = g_malloc(STACK_BYTES);
+  getcontext(&own->context);
+  own->context.uc_stack = (stack_t){.ss_sp = own->stack, .ss_size = STACK_BYTES};
+  makecontext(&own->context, run_threads, 0);
+  start(own);
 }
 
 /* Runs a warp until all its lanes are at a barrier or have ended. Returns whether any waits. */

@@ -173,3 +173,24 @@ void assert_images_within(const Image *actual, const Image *expected, int tolera
            gst_video_format_to_string(actual->format), actual->width, actual->height, seed(), x, y,
            AT(actual, x, y), AT(expected, x, y));
 }
+
+int image_beyond(const Image *image, int x, int y, bool reflect) {
+  int at[2] = {x, y};
+  const int last[2] = {image->width - 1, image->height - 1};
+  for (int axis = 0; axis < 2; axis++)
+    while (at[axis] < 0 || at[axis] > last[axis])
+      at[axis] = !reflect || !last[axis] ? CLAMP(at[axis], 0, last[axis])
+                 : at[axis] < 0          ? -at[axis]
+                                         : 2 * last[axis] - at[axis];
+  return AT(image, at[0], at[1]);
+}
+
+void image_window_sums(const Image *image, int x, int y, int size, bool reflect, gint64 sums[2]) {
+  sums[0] = sums[1] = 0;
+  for (int j = 0; j < size; j++)
+    for (int i = 0; i < size; i++) {
+      const gint64 value = image_beyond(image, x - size / 2 + i, y - size / 2 + j, reflect);
+      sums[0] += value;
+      sums[1] += value * value;
+    }
+}

@@ -37,6 +37,11 @@ Image *image_noise(GstVideoFormat format, int width, int height);
 /* Noise, extremes, sparse spots, ramps, steps or waves, chosen at random. */
 Image *image_random(GstVideoFormat format, int width, int height);
 
+/* A pixel that may be outside: the nearest, or its mirror image about the edge pixel. */
+int image_beyond(const Image *image, int x, int y, bool reflect);
+/* The sum of a square window, and of its squares. */
+void image_window_sums(const Image *image, int x, int y, int size, bool reflect, gint64 sums[2]);
+
 int image_maximum(const Image *image); /* that its format holds */
 GstCaps *image_caps(const Image *image);
 

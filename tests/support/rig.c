@@ -161,3 +161,29 @@ void assert_refused(const char *element, const char *text) {
       element);
   assert_pipeline_fails(pipeline, text);
 }
+
+GstStructure *next_report(GstBus *bus, const char *name) {
+  g_autoptr(GstMessage) message = gst_bus_pop_filtered(bus, GST_MESSAGE_ELEMENT);
+  fail_unless(message && gst_message_has_name(message, name), "no %s message", name);
+  return gst_structure_copy(gst_message_get_structure(message));
+}
+
+int field_of(const GstStructure *fields, const char *name) {
+  int value = 0;
+  fail_unless(gst_structure_get_int(fields, name, &value), "no field %s", name);
+  return value;
+}
+
+void rig_flush(Rig *rig) {
+  GstSegment segment;
+  gst_segment_init(&segment, GST_FORMAT_TIME);
+  fail_unless(gst_harness_push_event(rig->harness, gst_event_new_flush_start()));
+  fail_unless(gst_harness_push_event(rig->harness, gst_event_new_flush_stop(TRUE)));
+  fail_unless(gst_harness_push_event(rig->harness, gst_event_new_segment(&segment)));
+}
+
+const char *any_device(void) {
+  static const char *const choices[] = {"@", "@ n-threads=1", "@ n-threads=3",
+                                        "@ cuda-device-id=1"};
+  return choices[random_between(0, testing_simulator() ? 3 : 2)];
+}

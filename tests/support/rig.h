@@ -39,6 +39,16 @@ void assert_result(const char *description, const Image *image, const Image *exp
 void assert_text_result(const char *description, GstVideoFormat format, const char *image,
                         const char *expected);
 
+/* The next element message, which must have this name. */
+GstStructure *next_report(GstBus *bus, const char *name);
+int field_of(const GstStructure *fields, const char *name);
+
+void rig_flush(Rig *rig);
+
+/* "@", with a random number of threads or the simulator's second device, which has little shared
+ * memory and so takes other paths. */
+const char *any_device(void);
+
 guint64 stat_of(GstElement *element, const char *name);
 GstElement *element_named(GstElement *pipeline, const char *name); /* borrowed */
 

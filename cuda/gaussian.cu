@@ -1,0 +1,132 @@
+/* OpenCV's fixed-point Gaussian, which keeps every bit until one rounding at the end. A block sums
+ * eight rows down its columns into shared memory, then along them. Both ways, a thread slides a
+ * window of registers past eight sums, `Chunk` weights at a time. */
+#include "cuda/generate.cuh"
+
+#include <type_traits>
+
+namespace {
+
+template <int Chunk, bool OneChunk> struct Gaussian {
+  static constexpr int threads = 128, columns = 4 * threads, run = 8;
+  static constexpr int pitch = (columns + 2 * run) / run * (run + 1);
+  using Total = std::conditional_t<DEPTH == 8, uint32_t, unsigned long long>;
+  Pixels src;
+  GrayView<Packet<run / word_pixels>> dst;
+  ByteOrder order;
+  const uint32_t *weights;
+  int size;
+  int margin, outputs; /* of a block: multiples of 4 and of 8 */
+
+  /* A word is left out after each run, so that threads start in different banks. */
+  __device__ static int place(int column) { return column + (column >> 3); }
+
+  /* sums[i] += weight t times sample i + t, where `load(n, to)` gives sample n. */
+  template <int Wide, typename Sum, typename Load>
+  __device__ void convolve(Sum (&sums)[run][Wide], Load load) const {
+    uint32_t window[run + Chunk - 1][Wide];
+#pragma unroll
+    for (int i = 0; i < run - 1; i++)
+      load(0, i, window[Chunk + i]);
+#pragma unroll 1
+    for (int first = 0; first < (OneChunk ? 1 : size); first += Chunk) {
+#pragma unroll
+      for (int i = 0; i < run + Chunk - 1; i++)
+        if (i < run - 1)
+          memcpy(window[i], window[Chunk + i], sizeof window[i]);
+        else
+          load(first, i, window[i]);
+#pragma unroll
+      for (int tap = 0; tap < Chunk; tap++) {
+        const uint32_t weight = weights[first + tap];
+#pragma unroll
+        for (int i = 0; i < run; i++)
+#pragma unroll
+          for (int k = 0; k < Wide; k++)
+            sums[i][k] += (Sum)weight * window[i + tap][k];
+      }
+    }
+  }
+
+  __device__ void sum_down(int left, int top) const {
+    const int column = 4 * (int)threadIdx.x, radius = size / 2;
+    const QuadColumn own = {src, true, left - margin + column};
+    uint32_t sums[run][4] = {};
+    if (own.x >= src.view.width + radius)
+      return;
+    if (own.is_inside() && top >= radius && top + run + radius + Chunk <= src.view.height) {
+      const GrayView<QuadPacket> quads = {&src.view.as<QuadPacket>()(own.x >> 2, top - radius),
+                                          src.view.pitch, 1, 0};
+      convolve(sums, [&](int first, int i, uint32_t(&to)[4]) {
+        unpack(quads(0, first + i), src.order, to);
+      });
+    } else {
+      convolve(sums, [&](int first, int i, uint32_t(&to)[4]) {
+        own.template load<false>(top - radius + first + i, to);
+      });
+    }
+#pragma unroll
+    for (int k = 0; k < 4; k++) {
+      const int index = column + k - (margin - radius); /* the first output's window starts at 0 */
+#pragma unroll
+      for (int i = 0; i < run; i++)
+        if (index >= 0)
+          shared_memory<uint32_t>()[i * pitch + place(index)] = sums[i][k];
+    }
+  }
+
+  __device__ void sum_along(int x, int y, const uint32_t *from) const {
+    Total sums[run][1];
+#pragma unroll
+    for (auto &sum : sums)
+      sum[0] = Total(1) << (2 * DEPTH - 1);
+    convolve(sums,
+             [&](int first, int i, uint32_t(&to)[1]) { to[0] = from[place(first) + place(i)]; });
+    Packet<run / word_pixels> packet = {};
+#pragma unroll
+    for (int i = 0; i < run; i++)
+      packet.word[i / word_pixels] |= (uint32_t)(sums[i][0] >> 2 * DEPTH)
+                                      << i % word_pixels * DEPTH;
+#pragma unroll
+    for (uint32_t &word : packet.word)
+      word = order.reorder(word);
+    dst(x, y) = packet;
+  }
+
+  __device__ void operator()() const {
+    constexpr int runs = columns / run;
+    const int left = block_x() * outputs, top = block_y() * run;
+    sum_down(left, top);
+    __syncthreads();
+    const int index = (int)threadIdx.x % runs;
+#pragma unroll 1
+    for (int row = (int)threadIdx.x / runs; row < run; row += threads / runs)
+      if (index * run < outputs && dst.contains(left / run + index, top + row))
+        sum_along(left / run + index, top + row,
+                  shared_memory<uint32_t>() + row * pitch + place(index * run));
+  }
+};
+
+template <int Chunk, bool OneChunk>
+void blur(GrayQueue *queue, const GrayPlane &src, const GrayPlane &dst, const uint32_t *weights,
+          int size) {
+  using Kernel = Gaussian<Chunk, OneChunk>;
+  const int margin = (int)gray_round_up(size / 2, 4);
+  const int across =
+      gray_div_up(src.width, (Kernel::columns - 2 * margin) / Kernel::run * Kernel::run);
+  const int outputs = (int)gray_round_up(gray_div_up(src.width, across), Kernel::run);
+  launch(queue,
+         {across, gray_div_up(src.height, Kernel::run), dim3(Kernel::threads),
+          Kernel::run * Kernel::pitch * sizeof(uint32_t)},
+         Kernel{Pixels(src), view_of<Packet<Kernel::run / word_pixels>>(dst), order_of(dst),
+                weights, size, margin, outputs});
+}
+
+} // namespace
+
+void GRAY_VARIANT(gaussian)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst,
+                            const uint32_t *weights, int size) {
+  (size == 3   ? blur<3, true>
+   : size == 5 ? blur<5, true>
+               : blur<8, false>)(queue, *src, *dst, weights, size);
+}

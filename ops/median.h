@@ -1,0 +1,99 @@
+/* Small medians by sorting networks that neighbouring outputs share, after Adams.
+ *
+ * Going down a column, each row of the window is sorted once and each pair of rows is merged once.
+ * Two outputs have all but one row in common, so the pairs are merged once for both. With `size` a
+ * constant every loop unrolls, and the compiler drops the comparisons that no median depends on.
+ *
+ * The including file defines Lanes, a vector of pixels; lower() and higher() on it; MedianColumn;
+ * and median_load() and median_store(). */
+#pragma once
+
+#include "ops/plane.h"
+
+#ifdef __CUDACC__
+#define MEDIAN_STEP static __forceinline__ __device__
+#define UNROLLED _Pragma("unroll")
+#else
+#define MEDIAN_STEP static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 64")
+#endif
+
+enum { MEDIAN_LARGEST = 7 };
+
+/* Batcher's odd-even merge of v[0..first) with the `second` after it. They sit in the middle of a
+ * network whose size is a power of two; its comparisons beyond them would change nothing. */
+MEDIAN_STEP void median_merge(Lanes *v, int first, int second) {
+  const int longer = gray_max(first, second);
+  const int half = longer > 16 ? 32 : longer > 8 ? 16 : longer > 4 ? 8 : longer > 2 ? 4 : longer;
+  UNROLLED for (int level = 5; level >= 0; level--) {
+    const int distance = 1 << level;
+    UNROLLED for (int i = 0; i < first + second; i++) {
+      const bool compared =
+          distance == half ? i < first : distance < half && (i + half - first) & distance;
+      if (compared && i + distance < first + second) {
+        const Lanes least = lower(v[i], v[i + distance]);
+        v[i + distance] = higher(v[i], v[i + distance]);
+        v[i] = least;
+      }
+    }
+  }
+}
+
+MEDIAN_STEP void median_copy(Lanes *to, const Lanes *from, int count) {
+  UNROLLED for (int i = 0; i < count; i++) to[i] = from[i];
+}
+
+MEDIAN_STEP void median_sorted_row(const MedianColumn *column, int y, int size, Lanes *row) {
+  median_load(column, y, size, row);
+  UNROLLED for (int level = 0; level < 3; level++) {
+    const int length = 1 << level;
+    UNROLLED for (int i = 0; i < size; i++) {
+      if (i % (2 * length) == 0 && i + length < size)
+        median_merge(row + i, length, gray_min(length, size - i - length));
+    }
+  }
+}
+
+/* The median of the sorted `core` of size - 1 rows and one more sorted row. */
+MEDIAN_STEP Lanes median_with(const Lanes *core, const Lanes *row, int size) {
+  const int middle = size * size / 2;
+  Lanes median = core[middle];
+  UNROLLED for (int i = 0; i < size; i++) median =
+      lower(median, higher(core[middle - 1 - i], row[i]));
+  return median;
+}
+
+/* Outputs top..bottom-1, and one more if their number is odd. */
+MEDIAN_STEP void median_column(const MedianColumn *column, int size, int top, int bottom) {
+  const int pairs = size / 2;
+  Lanes merged[MEDIAN_LARGEST * (MEDIAN_LARGEST - 1)]; /* the core's pairs of rows */
+  Lanes seconds[MEDIAN_LARGEST *
+                (MEDIAN_LARGEST / 2 + 1)]; /* the row above it, then each pair's second */
+  Lanes next[MEDIAN_LARGEST];              /* the row below it */
+  median_sorted_row(column, top - pairs, size, seconds + size);
+  UNROLLED for (int p = 1; p < pairs; p++) {
+    Lanes *pair = merged + 2 * size * p;
+    median_sorted_row(column, top - pairs + 2 * p - 1, size, pair);
+    median_sorted_row(column, top - pairs + 2 * p, size, pair + size);
+    median_copy(seconds + size * (p + 1), pair + size, size);
+    median_merge(pair, size, size);
+  }
+  median_sorted_row(column, top + pairs - 1, size, next);
+
+  for (int y = top; y < bottom; y += 2) {
+    Lanes *newest = merged + 2 * size * (pairs - 1);
+    median_copy(merged, merged + 2 * size, 2 * size * (pairs - 1));
+    median_copy(seconds, seconds + size, size * pairs);
+    median_copy(newest, next, size);
+    median_sorted_row(column, y + pairs, size, newest + size);
+    median_sorted_row(column, y + pairs + 1, size, next);
+    median_copy(seconds + size * pairs, newest + size, size);
+    median_merge(newest, size, size);
+
+    Lanes core[MEDIAN_LARGEST * (MEDIAN_LARGEST - 1)];
+    median_copy(core, merged, 2 * size * pairs);
+    UNROLLED for (int p = 1; p < pairs; p++) median_merge(core, 2 * size * p, 2 * size);
+    median_store(column, y, median_with(core, seconds, size));
+    median_store(column, y + 1, median_with(core, next, size));
+  }
+}

@@ -1,0 +1,124 @@
+/* grayblobs against a flood fill. conformance.py compares it with scikit-image. */
+#include "tests/support/rig.h"
+
+typedef struct {
+  int area, left, top, right, bottom;
+  double sum_x, sum_y;
+} Blob;
+
+/* Erases the region that holds pixel `start`, and measures it. */
+static Blob flood(Image *image, int start, int connectivity, int *stack) {
+  Blob blob = {0, G_MAXINT, G_MAXINT};
+  image->pixels[stack[0] = start] = 0;
+  for (int depth = 1; depth > 0;) {
+    const int x = stack[--depth] % image->width;
+    const int y = stack[depth] / image->width;
+    blob = (Blob){blob.area + 1,       MIN(blob.left, x), MIN(blob.top, y), MAX(blob.right, x),
+                  MAX(blob.bottom, y), blob.sum_x + x,    blob.sum_y + y};
+    for (int j = MAX(y - 1, 0); j <= MIN(y + 1, image->height - 1); j++)
+      for (int i = MAX(x - 1, 0); i <= MIN(x + 1, image->width - 1); i++)
+        if (AT(image, i, j) && (connectivity == 8 || i == x || j == y))
+          image->pixels[stack[depth++] = j * image->width + i] = 0;
+  }
+  return blob;
+}
+
+static double entry(const GstStructure *report, const char *name, int index) {
+  const GValue *value = gst_value_array_get_value(gst_structure_get_value(report, name), index);
+  return G_VALUE_HOLDS_INT(value) ? g_value_get_int(value) : g_value_get_double(value);
+}
+
+static void assert_listed(const GstStructure *report, const GstVideoRegionOfInterestMeta *meta,
+                          int index, Blob blob) {
+  static const char *const names[] = {"area",   "x",          "y",         "width",
+                                      "height", "centroid-x", "centroid-y"};
+  const int width = blob.right - blob.left + 1;
+  const int height = blob.bottom - blob.top + 1;
+  const double measures[] = {blob.area,
+                             blob.left,
+                             blob.top,
+                             width,
+                             height,
+                             blob.sum_x / blob.area,
+                             blob.sum_y / blob.area};
+  for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+    if (entry(report, names[i], index) != measures[i])
+      fail("region %d: %s is %f, not %f", index, names[i], entry(report, names[i], index),
+           measures[i]);
+  if (!meta || meta->id != index || (int)meta->x != blob.left || (int)meta->y != blob.top ||
+      (int)meta->w != width || (int)meta->h != height)
+    fail("region %d has the wrong meta", index);
+}
+
+/* It erases the image. Returns the count. */
+static int check(Image *image, int connectivity, int least, int most, int listed) {
+  g_autoptr(Rig) rig = rig_new("grayblobs %s connectivity=%d min-area=%d max-area=%d max-blobs=%d",
+                               any_device(), connectivity, least, most, listed);
+  g_autoptr(Image) earlier = image_noise(image->format, image->width, MIN(image->height, 40));
+  g_free(rig_run(rig, earlier, PACK_DEFAULT));
+  gst_structure_free(next_report(rig->bus, "grayblobs"));
+  rig_set_caps(rig, image);
+  GstBuffer *input = image_pack(image, random_between(0, PACKINGS - 1));
+  GST_BUFFER_PTS(input) = 77;
+  g_autoptr(GstBuffer) output = gst_harness_push_and_pull(rig->harness, input);
+  fail_unless_equals_uint64(stat_of(rig->element, "downloads"), testing_cuda());
+  g_autoptr(GstCaps) caps = image_caps(image);
+  g_autoptr(Image) passed = image_unpack(output, caps);
+  assert_images_equal(passed, image, "the frame itself");
+
+  g_autoptr(GstStructure) report = next_report(rig->bus, "grayblobs");
+  g_autofree int *stack = g_new(int, (size_t)image->width * image->height);
+  void *metas = NULL;
+  int count = 0;
+  for (int start = 0; start < image->width * image->height; start++) {
+    const Blob blob = image->pixels[start] ? flood(image, start, connectivity, stack) : (Blob){0};
+    if (blob.area >= least && (!most || blob.area <= most) && count++ < listed)
+      assert_listed(report, (GstVideoRegionOfInterestMeta *)gst_buffer_iterate_meta(output, &metas),
+                    count - 1, blob);
+  }
+  fail_unless_equals_int(field_of(report, "count"), count);
+  fail_unless_equals_int(gst_value_array_get_size(gst_structure_get_value(report, "area")),
+                         MIN(count, listed));
+  fail_unless_equals_uint64(g_value_get_uint64(gst_structure_get_value(report, "timestamp")), 77);
+  return count;
+}
+
+TEST(random_masks) {
+  for (int i = 0; i < test_cases(200); i++) {
+    g_autoptr(Image) image = image_random(random_format(), random_size(400), random_size(200));
+    const int level = random_between(0, image_maximum(image));
+    EACH_PIXEL (image, x, y)
+      AT(image, x, y) =
+          AT(image, x, y) > level ? 1 << (x + y) % (image->format == GRAY8 ? 8 : 16) : 0;
+    check(image, i % 2 ? 4 : 8, i % 3 ? 1 : random_size(9), i % 5 ? 0 : 9 + random_size(99),
+          i % 7 ? 100000 : random_size(20) - 1);
+  }
+}
+
+static bool on_spiral(int x, int y, int side) {
+  const int ring = MIN(MIN(x, y), MIN(side - 1 - x, side - 1 - y));
+  return (ring % 2 == 0) != (x == ring && y == ring + 1);
+}
+
+TEST(a_checkerboard_a_spiral_and_a_full_frame) {
+  const int side = testing_simulator() ? 129 : 1025;
+  for (int kind = 0; kind < 4; kind++) {
+    g_autoptr(Image) image = image_flat(GRAY8, side, side, 0);
+    EACH_PIXEL (image, x, y)
+      AT(image, x, y) = kind < 2 ? (x + y) % 2 == 0 : kind == 3 || on_spiral(x, y, side);
+    fail_unless_equals_int(check(image, kind ? 4 : 8, 1, 0, 1000),
+                           kind == 1 ? side * side / 2 + 1 : 1);
+  }
+}
+
+TEST(longest_sides) {
+  for (int tall = 0; tall < 2; tall++) {
+    g_autoptr(Image) image = image_flat(GRAY16_LE, tall ? 2 : 65536, tall ? 65536 : 2, 256);
+    fail_unless_equals_int(check(image, 8, 1, 0, 5), 1);
+  }
+}
+
+TEST(impossible_settings_are_named) {
+  assert_refused("grayblobs @ connectivity=6", "connectivity=6");
+  assert_refused("grayblobs @ min-area=9 max-area=8", "min-area=9 is above");
+}

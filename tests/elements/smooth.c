@@ -1,0 +1,98 @@
+/* graysmooth against its definitions. conformance.py compares it with OpenCV and SciPy. */
+#include "tests/support/rig.h"
+
+static int ascending(const void *a, const void *b) {
+  return *(const int *)a - *(const int *)b;
+}
+
+static int median_at(const Image *image, int x, int y, int size) {
+  int values[31 * 31];
+  for (int i = 0; i < size * size; i++)
+    values[i] = image_beyond(image, x - size / 2 + i % size, y - size / 2 + i / size, false);
+  qsort(values, (size_t)size * size, sizeof *values, ascending);
+  return values[size * size / 2];
+}
+
+static int box_at(const Image *image, int x, int y, int size) {
+  gint64 sums[2];
+  image_window_sums(image, x, y, size, true, sums);
+  return (int)((2 * sums[0] + size * size) / (2 * size * size));
+}
+
+/* With no sigma, OpenCV's small kernels are fixed. */
+static int gaussian_at(const Image *image, int x, int y, int size) {
+  static const int weights[][9] = {{256},
+                                   {64, 128, 64},
+                                   {16, 64, 96, 64, 16},
+                                   {8, 28, 56, 72, 56, 28, 8},
+                                   {4, 13, 30, 51, 60, 51, 30, 13, 4}};
+  gint64 sum = 32768;
+  for (int i = 0; i < size * size; i++)
+    sum += (gint64)weights[size / 2][i % size] * weights[size / 2][i / size] *
+           image_beyond(image, x - size / 2 + i % size, y - size / 2 + i / size, true);
+  return (int)(sum >> 16);
+}
+
+static void check(const char *method, int size, int width, int height) {
+  g_autoptr(Image) image = image_random(random_format(), width, height);
+  g_autoptr(Image) expected = image_like(image);
+  EACH_PIXEL (image, x, y)
+    AT(expected, x, y) = (method[0] == 'm'   ? median_at
+                          : method[0] == 'b' ? box_at
+                                             : gaussian_at)(image, x, y, size);
+  g_autofree char *description =
+      g_strdup_printf("graysmooth %s method=%s size=%d", any_device(), method, size);
+  assert_result(description, image, expected);
+}
+
+TEST(medians_of_every_size) {
+  for (int i = 0; i < test_cases(120); i++) {
+    const int size = 3 + 2 * (i % 2 ? i / 2 % 15 : i / 2 % 3);
+    check("median", size, random_size(size > 9 ? 100 : 400), random_size(size > 9 ? 50 : 100));
+  }
+  check("median", 9, 300, 140);
+}
+
+TEST(boxes_and_gaussians) {
+  for (int i = 0; i < test_cases(100); i++) {
+    check("box", random_size(24), random_size(1500), random_size(40));
+    check("gaussian", 2 * random_between(0, 4) + 1, random_size(1500), random_size(60));
+  }
+  check("box", 255, 1100, 1);
+  check("box", 254, 3, 300);
+}
+
+TEST(wide_gaussians_are_the_same_on_every_backend) {
+  for (int i = 0; i < test_cases(40); i++) {
+    g_autoptr(Image) image = image_random(random_format(), random_size(1200), random_size(300));
+    g_autofree char *here =
+        g_strdup_printf("graysmooth %s sigma=%d.5", any_device(), random_size(31) - 1);
+    g_autofree char *there = g_strconcat("graysmooth backend=cpu ", strstr(here, "sigma"), NULL);
+    g_autoptr(Image) expected = run_once(there, image);
+    assert_result(here, image, expected);
+  }
+}
+
+TEST(the_brightest_frame_does_not_overflow) {
+  static const char *const filters[] = {"graysmooth @ method=box size=255", "graysmooth @ sigma=31",
+                                        "graysmooth @ sigma=0.1 size=3", "graysmooth @ size=31"};
+  for (size_t i = 0; i < 2 * G_N_ELEMENTS(filters); i++) {
+    g_autoptr(Image) image = image_flat(i % 2 ? GRAY8 : GRAY16_LE, 70, 9, i % 2 ? 255 : 65535);
+    assert_result(filters[i / 2], image, image);
+  }
+}
+
+TEST(longest_sides) {
+  for (int tall = 0; tall < 2; tall++) {
+    check("median", 3, tall ? 2 : 65536, tall ? 65536 : 2);
+    check("gaussian", 3, tall ? 2 : 65536, tall ? 65536 : 2);
+    check("box", 3, tall ? 2 : 65536, tall ? 65536 : 2);
+  }
+}
+
+TEST(impossible_sizes_are_named) {
+  assert_refused("graysmooth @ size=4", "size=4");
+  assert_refused("graysmooth @ size=33", "size=33");
+  assert_refused("graysmooth @ sigma=1 size=4", "size=4");
+  assert_refused("graysmooth @ sigma=100", "sigma is too large");
+}
