@@ -326,8 +326,7 @@ void along_lines(GrayQueue *queue, const Operation &operation, GrayLineSets sets
          lines.count >> (bits + 1) >= device->multiprocessors)
     bits++;
   const int blocks = gray_div_up(lines.count, 1 << bits);
-  const int rounds =
-      gray_max(gray_div_up(segments, most_threads >> bits), bits == 3 ? 1 : 1);
+  const int rounds = gray_div_up(segments, most_threads >> bits);
   const int team = (int)gray_round_up(gray_div_up(segments, rounds), warp_lanes >> bits);
   const int pitch = words + (warp_lanes >> bits); /* the lanes of a warp start in different banks */
   if (line_bytes <= device->shared_bytes) {

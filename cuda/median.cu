@@ -134,7 +134,7 @@ template <int Rows> struct BitSearch {
 
 template <int Size>
 void by_network(GrayQueue *queue, const GrayPlane &src, const GrayPlane &dst, int) {
-  const int rows = gray_plane_bytes(&src) > 1 << 20 ? 16 : 4;
+  const int rows = gray_plane_bytes(&src) > 1 << 20 ? 8 : 4;
   const Network<Size> kernel = {view_of<const TwoPixels>(src), view_of<TwoPixels>(dst),
                                 order_of(src), src.width, rows};
   launch(queue, covering(kernel.dst.width, gray_div_up(dst.height, rows), kernel.threads), kernel);

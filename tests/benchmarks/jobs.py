@@ -121,12 +121,14 @@ def run(backend):
             (
                 "spots",
                 cells,
-                f"graysmooth @ method=box ! graymorph @ op=tophat shape=disk size=15 ! graythreshold @ {blobs}",
+                "graysmooth @ method=box ! graymorph @ op=tophat shape=disk size=15 "
+                f"! graythreshold @ {blobs}",
             ),
             (
                 "scan",
                 web,
-                f"grayflatfield @ flat={path} target=1000 ! graythreshold @ threshold=760 invert=true {blobs}",
+                f"grayflatfield @ flat={path} target=1000 "
+                f"! graythreshold @ threshold=760 invert=true {blobs}",
             ),
             ("page", (~cells >> 8).astype(np.uint8), "graythreshold @ method=sauvola window=25"),
         ]:

@@ -131,10 +131,13 @@ class GpuBench(Bench):
     def floor(self):
         """A plain copy of as many bytes as the frame has, 16 to a thread."""
         count = self.image.nbytes // 16
-        return self.peer(
-            lambda src, dst: _kernel("copy")(
-                (-(-count // 256),),
-                (256,),
-                (np.uint64(src[0].value), np.uint64(dst[0].value), np.int32(count)),
-            )
-        )
+        # An element's output may be smaller than its input, so the copy has planes of its own.
+        targets = [self.cupy.empty(self.image.nbytes, np.uint8) for _ in self.pairs]
+
+        def run(calls):
+            for i in range(calls):
+                source, target = self.pairs[i % len(targets)][0][0], targets[i % len(targets)]
+                arguments = (np.uint64(source.value), target, np.int32(count))
+                _kernel("copy")((-(-count // 256),), (256,), arguments)
+
+        return self.time(run)

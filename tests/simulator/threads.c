@@ -33,7 +33,11 @@ static const void *kernel_arguments;
 static uint64_t offers[2][WARP]; /* two sets, so that an exchange needs only one switch */
 static int offer_set;
 
-#define UNCHECKED __attribute__((noinline, no_sanitize("address", "thread")))
+#if __has_attribute(noipa) /* or GCC concludes that a switch changes no variable */
+#define UNCHECKED __attribute__((noipa, no_sanitize("address", "thread")))
+#else
+#define UNCHECKED __attribute__((noinline, optnone, no_sanitize("address", "thread")))
+#endif
 
 UNCHECKED static void jump(Place to) {
   __builtin_longjmp(to, 1);
