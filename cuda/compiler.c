@@ -11,8 +11,9 @@
   X(CreateProgram)                                                                                 \
   X(DestroyProgram)                                                                                \
   X(AddNameExpression)                                                                             \
-  X(CompileProgram) X(GetLoweredName) X(GetProgramLogSize) X(GetProgramLog) X(GetCUBINSize)        \
-      X(GetCUBIN) X(GetErrorString)
+  X(CompileProgram)                                                                                \
+  X(GetLoweredName) X(GetProgramLogSize) X(GetProgramLog) X(GetCUBINSize) X(GetCUBIN)              \
+      X(GetErrorString)
 #define FIELD(name) __typeof__(nvrtc##name) *name;
 #define SYMBOL(name) {"nvrtc" #name, offsetof(Nvrtc, name)},
 

@@ -1,14 +1,12 @@
 /* OpenCV's fixed-point Gaussian, which keeps every bit until one rounding at the end. A block sums
  * eight rows down its columns into shared memory, then along them. Both ways, a thread slides a
- * window of registers past eight sums, `Chunk` weights at a time. */
-#include "cuda/generate.cuh"
-
-#include <type_traits>
+ * window of registers past eight sums, `chunk` weights at a time. */
+#include "cuda/small_window.cuh"
 
 namespace {
 
-template <int Chunk, bool OneChunk> struct Gaussian {
-  static constexpr int threads = 128, columns = 4 * threads, run = 8;
+struct Gaussian {
+  static constexpr int threads = 128, columns = 4 * threads, run = 8, chunk = 8;
   static constexpr int pitch = (columns + 2 * run) / run * (run + 1);
   using Total = std::conditional_t<DEPTH == 8, uint32_t, unsigned long long>;
   Pixels src;
@@ -24,20 +22,20 @@ template <int Chunk, bool OneChunk> struct Gaussian {
   /* sums[i] += weight t times sample i + t, where `load(n, to)` gives sample n. */
   template <int Wide, typename Sum, typename Load>
   __device__ void convolve(Sum (&sums)[run][Wide], Load load) const {
-    uint32_t window[run + Chunk - 1][Wide];
+    uint32_t window[run + chunk - 1][Wide];
 #pragma unroll
     for (int i = 0; i < run - 1; i++)
-      load(0, i, window[Chunk + i]);
+      load(0, i, window[chunk + i]);
 #pragma unroll 1
-    for (int first = 0; first < (OneChunk ? 1 : size); first += Chunk) {
+    for (int first = 0; first < size; first += chunk) {
 #pragma unroll
-      for (int i = 0; i < run + Chunk - 1; i++)
+      for (int i = 0; i < run + chunk - 1; i++)
         if (i < run - 1)
-          memcpy(window[i], window[Chunk + i], sizeof window[i]);
+          memcpy(window[i], window[chunk + i], sizeof window[i]);
         else
           load(first, i, window[i]);
 #pragma unroll
-      for (int tap = 0; tap < Chunk; tap++) {
+      for (int tap = 0; tap < chunk; tap++) {
         const uint32_t weight = weights[first + tap];
 #pragma unroll
         for (int i = 0; i < run; i++)
@@ -54,7 +52,7 @@ template <int Chunk, bool OneChunk> struct Gaussian {
     uint32_t sums[run][4] = {};
     if (own.x >= src.view.width + radius)
       return;
-    if (own.is_inside() && top >= radius && top + run + radius + Chunk <= src.view.height) {
+    if (own.is_inside() && top >= radius && top + run + radius + chunk <= src.view.height) {
       const GrayView<QuadPacket> quads = {&src.view.as<QuadPacket>()(own.x >> 2, top - radius),
                                           src.view.pitch, 1, 0};
       convolve(sums, [&](int first, int i, uint32_t(&to)[4]) {
@@ -107,10 +105,9 @@ template <int Chunk, bool OneChunk> struct Gaussian {
   }
 };
 
-template <int Chunk, bool OneChunk>
 void blur(GrayQueue *queue, const GrayPlane &src, const GrayPlane &dst, const uint32_t *weights,
           int size) {
-  using Kernel = Gaussian<Chunk, OneChunk>;
+  using Kernel = Gaussian;
   const int margin = (int)gray_round_up(size / 2, 4);
   const int across =
       gray_div_up(src.width, (Kernel::columns - 2 * margin) / Kernel::run * Kernel::run);
@@ -122,11 +119,31 @@ void blur(GrayQueue *queue, const GrayPlane &src, const GrayPlane &dst, const ui
                 weights, size, margin, outputs});
 }
 
+template <int Size> struct SmallGaussian {
+  const uint32_t *weights;
+
+  __device__ SmallWeights<Size> operator()() const {
+    using Weights = SmallWeights<Size>;
+    const int halve = DEPTH == 8 && weights[Size / 2] == 256; /* then it is the only weight */
+    Weights result;
+#pragma unroll
+    for (int i = 0; i < Size; i++) {
+      result.across[i] = weights[i] >> halve;
+      result.down[i] = weights[i] << (Weights::point - 2 * DEPTH + halve);
+    }
+    result.bias = 1U << (Weights::point - 1);
+    return result;
+  }
+};
+
 } // namespace
 
 void GRAY_VARIANT(gaussian)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst,
                             const uint32_t *weights, int size) {
-  (size == 3   ? blur<3, true>
-   : size == 5 ? blur<5, true>
-               : blur<8, false>)(queue, *src, *dst, weights, size);
+  if (size == 3)
+    small_window<3>(queue, *src, *dst, SmallGaussian<3>{weights});
+  else if (size == 5)
+    small_window<5>(queue, *src, *dst, SmallGaussian<5>{weights});
+  else
+    blur(queue, *src, *dst, weights, size);
 }

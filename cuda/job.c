@@ -13,6 +13,9 @@
 /* Below this, handing work from one stream to another costs more than overlapping it gains. */
 enum { OVERLAP_BYTES = 512 * 1024 };
 
+/* The two ways get in each other's way, so one frame that finds the link idle changes nothing. */
+enum { CALM_JOBS = 16 };
+
 typedef struct {
   GrayCudaQueue *queue;
   const GrayJob *job;
@@ -138,8 +141,14 @@ void gray_cuda_submit(GrayCudaQueue *queue, const GrayJob *job) {
     if (!trip.input)
       return;
   }
-  if (job->reads == GRAY_READS_PIXEL && gray_frame_is_stale(trip.input, GRAY_DEVICE) &&
-      gray_ticket_is_done(queue->recent[(queue->jobs - 1) % GRAY_JOBS_IN_FLIGHT], trip.error))
+  const bool can_cross =
+      job->reads == GRAY_READS_PIXEL && gray_frame_is_stale(trip.input, GRAY_DEVICE);
+  if (can_cross && overlap &&
+      !gray_ticket_is_done(queue->recent[(queue->jobs - 1) % GRAY_JOBS_IN_FLIGHT], trip.error))
+    queue->calm_needed = CALM_JOBS;
+  else if (queue->calm_needed > 0)
+    queue->calm_needed--;
+  if (can_cross && queue->calm_needed == 0)
     run_across_link(&trip);
   else
     run_on_device(&trip);

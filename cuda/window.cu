@@ -1,7 +1,7 @@
 /* Sums over a square window. A block walks down a strip with running sums of its columns; each
  * row's windows are then differences of one prefix sum. Its cost does not depend on the size. */
-#include "cuda/generate.cuh"
 #include "cuda/reduce.cuh"
+#include "cuda/small_window.cuh"
 
 #include <type_traits>
 
@@ -131,10 +131,30 @@ void run_window(GrayQueue *queue, const GrayPlane &src, const GrayPlane &dst, Gr
                 margin, outputs, rows});
 }
 
+/* The reciprocal is rounded up, by too little to carry any quotient over a whole number. */
+template <int Size> struct SmallMean {
+  __device__ SmallWeights<Size> operator()() const {
+    using Weights = SmallWeights<Size>;
+    constexpr uint32_t reciprocal = (1ULL << Weights::point) / (Size * Size) + 1;
+    Weights result;
+#pragma unroll
+    for (int i = 0; i < Size; i++) {
+      result.across[i] = 1;
+      result.down[i] = reciprocal;
+    }
+    result.bias = Size * Size / 2 * reciprocal;
+    return result;
+  }
+};
+
 } // namespace
 
 void GRAY_VARIANT(window)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst,
                           GrayWindow window) {
+  if (window.kind == GRAY_WINDOW_MEAN && window.size == 3)
+    return small_window<3>(queue, *src, *dst, SmallMean<3>{});
+  if (window.kind == GRAY_WINDOW_MEAN && window.size == 5)
+    return small_window<5>(queue, *src, *dst, SmallMean<5>{});
   const auto run = window.kind == GRAY_WINDOW_MEAN       ? run_window<GRAY_WINDOW_MEAN>
                    : window.kind == GRAY_WINDOW_ADAPTIVE ? run_window<GRAY_WINDOW_ADAPTIVE>
                                                          : run_window<GRAY_WINDOW_SAUVOLA>;

@@ -61,7 +61,7 @@ if nvcc.found()
     application = executable('gray-api-tests-' + target, 'api/frames.c', link_whole: support,
       include_directories: root, dependencies: [test_dependencies, api, cuda_headers, runtime])
     test('api', application, args: [target, 'frames'], suite: target, env: environments[target],
-      depends: plugin)
+      depends: target == 'cuda' ? plugin : simulated_plugin)
   endforeach
 endif
 

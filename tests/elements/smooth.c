@@ -62,6 +62,15 @@ TEST(boxes_and_gaussians) {
   check("box", 254, 3, 300);
 }
 
+TEST(small_windows_on_frames_that_are_all_border) {
+  for (int width = 1; width < 15; width++)
+    for (int height = 1; height < 5; height++)
+      for (int size = 3; size <= 5; size += 2) {
+        check("box", size, width, height);
+        check("gaussian", size, width, height);
+      }
+}
+
 TEST(wide_gaussians_are_the_same_on_every_backend) {
   for (int i = 0; i < test_cases(40); i++) {
     g_autoptr(Image) image = image_random(random_format(), random_size(1200), random_size(300));
@@ -75,7 +84,8 @@ TEST(wide_gaussians_are_the_same_on_every_backend) {
 
 TEST(the_brightest_frame_does_not_overflow) {
   static const char *const filters[] = {"graysmooth @ method=box size=255", "graysmooth @ sigma=31",
-                                        "graysmooth @ sigma=0.1 size=3", "graysmooth @ size=31"};
+                                        "graysmooth @ sigma=0.1 size=3", "graysmooth @ size=31",
+                                        "graysmooth @ method=box size=5"};
   for (size_t i = 0; i < 2 * G_N_ELEMENTS(filters); i++) {
     g_autoptr(Image) image = image_flat(i % 2 ? GRAY8 : GRAY16_LE, 70, 9, i % 2 ? 255 : 65535);
     assert_result(filters[i / 2], image, image);

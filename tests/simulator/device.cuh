@@ -74,6 +74,12 @@ inline uint32_t __ballot_sync(unsigned, bool vote) {
   return ballot;
 }
 
+inline uint32_t __dp4a(uint32_t a, uint32_t b, uint32_t sum) {
+  for (int shift = 0; shift < 32; shift += 8)
+    sum += (a >> shift & 255) * (b >> shift & 255);
+  return sum;
+}
+
 inline uint32_t __byte_perm(uint32_t a, uint32_t b, uint32_t selector) {
   const uint64_t bytes = (uint64_t)b << 32 | a;
   uint32_t result = 0;
