@@ -68,18 +68,37 @@ void GRAY_VARIANT(resize_linear)(GrayQueue *queue, const GrayPlane *src, const G
                                          sizeof(wide_pixel)});
 }
 
-/* Binning by a small whole factor, where a float holds every quotient closely enough. */
-SPECIALISED void bin_row(const Job *job, const uint32_t *restrict sums, loose_pixel *restrict to,
-                         ptrdiff_t factor) {
-  const uint32_t area = (uint32_t)factor * job->areas.down.output;
-  const bool swapped = job->dst->swapped;
-  const int width = job->dst->width;
-  for (ptrdiff_t x = 0; x < width; x++) {
-    uint32_t sum = area / 2;
-    for (ptrdiff_t i = 0; i < factor; i++)
-      sum += sums[factor * x + i];
-    to[x] = gray_reorder((pixel)(int)((float)(int)sum / (float)area), swapped);
+/* Binning by a small whole factor stays in narrow lanes, and divides by a constant. */
+SPECIALISED void bin_row(const Job *job, int y, wide_pixel *restrict sums, int factor) {
+  const bool swapped = job->src->swapped;
+  const ptrdiff_t width = job->dst->width;
+  const loose_pixel *rows[4];
+  for (int i = 0; i < factor; i++)
+    rows[i] = row_of(job->src, factor * y + i);
+  for (ptrdiff_t x = 0; x < factor * width; x++) {
+    wide_pixel sum = 0;
+    for (int i = 0; i < factor; i++)
+      sum += gray_reorder(rows[i][x], swapped);
+    sums[x] = sum;
   }
+  loose_pixel *restrict to = row_of(job->dst, y);
+  for (ptrdiff_t x = 0; x < width; x++) {
+    wide_pixel sum = (wide_pixel)(factor * factor / 2);
+    for (int i = 0; i < factor; i++)
+      sum += sums[factor * x + i];
+    to[x] = gray_reorder((pixel)(sum / (wide_pixel)(factor * factor)), swapped);
+  }
+}
+
+static void bin_band(const void *context, int first, int end, void *scratch) {
+  const Job *job = context;
+  for (int y = first; y < end; y++)
+    if (job->areas.across.output == 2)
+      bin_row(job, y, scratch, 2);
+    else if (job->areas.across.output == 3)
+      bin_row(job, y, scratch, 3);
+    else
+      bin_row(job, y, scratch, 4);
 }
 
 static void area_band(const void *context, int first, int end, void *scratch) {
@@ -91,8 +110,6 @@ static void area_band(const void *context, int first, int end, void *scratch) {
   GrayOverlap *overlaps = (GrayOverlap *)(sums + padded_width(from_width));
   for (int x = 0; x < job->dst->width; x++)
     overlaps[x] = gray_overlap(areas.across, x);
-  const uint32_t factor =
-      areas.across.input == 1 && areas.down.output <= 16 ? areas.across.output : 0;
   for (int y = first; y < end; y++) {
     const GrayOverlap down = gray_overlap(areas.down, y);
     loose_pixel *to = row_of(job->dst, y);
@@ -107,32 +124,28 @@ static void area_band(const void *context, int first, int end, void *scratch) {
       for (int x = 0; x < from_width; x++)
         sums[x] = (fresh ? 0 : sums[x]) + weight * gray_reorder(from[x], swapped);
     }
-    if (factor == 2) {
-      bin_row(job, sums, to, 2);
-    } else if (factor == 3) {
-      bin_row(job, sums, to, 3);
-    } else if (factor == 4) {
-      bin_row(job, sums, to, 4);
-    } else {
-      for (int x = 0; x < job->dst->width; x++) {
-        const GrayOverlap across = overlaps[x];
-        uint64_t inner = 0;
-        for (int i = across.first + 1; i < across.last; i++)
-          inner += sums[i];
-        const uint64_t sum =
-            inner * areas.across.input + (uint64_t)sums[across.first] * across.first_weight +
-            (across.last > across.first ? (uint64_t)sums[across.last] * across.last_weight : 0);
-        to[x] = gray_reorder((pixel)gray_area_mean(sum, areas), swapped);
-      }
+    for (int x = 0; x < job->dst->width; x++) {
+      const GrayOverlap across = overlaps[x];
+      uint64_t inner = 0;
+      for (int i = across.first + 1; i < across.last; i++)
+        inner += sums[i];
+      const uint64_t sum =
+          inner * areas.across.input + (uint64_t)sums[across.first] * across.first_weight +
+          (across.last > across.first ? (uint64_t)sums[across.last] * across.last_weight : 0);
+      to[x] = gray_reorder((pixel)gray_area_mean(sum, areas), swapped);
     }
   }
 }
 
 void GRAY_VARIANT(resize_area)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst,
                                GrayAreas areas) {
-  gray_run_bands(queue, &(GrayBands){area_band, &(Job){src, dst, .areas = areas}, dst->height,
-                                     2 * gray_plane_bytes(src) + 8 * gray_plane_bytes(dst),
-                                     padded_width(src->width) * sizeof(uint32_t) +
-                                         (size_t)dst->width * sizeof(GrayOverlap),
-                                     4});
+  const uint32_t factor = areas.across.output;
+  const bool bins = areas.across.input == 1 && areas.down.input == 1 &&
+                    areas.down.output == factor && factor >= 2 && factor <= 4;
+  gray_run_bands(queue,
+                 &(GrayBands){bins ? bin_band : area_band, &(Job){src, dst, .areas = areas},
+                              dst->height, 2 * gray_plane_bytes(src) + 8 * gray_plane_bytes(dst),
+                              padded_width(src->width) * sizeof(uint32_t) +
+                                  (size_t)dst->width * sizeof(GrayOverlap),
+                              4});
 }

@@ -101,9 +101,47 @@ static void window_band(const void *context, int first, int end, void *scratch) 
   }
 }
 
+/* Small boxes are summed afresh: that stays in narrow lanes, and divides by a constant. */
+SPECIALISED void small_box_row(const Job *job, int y, wide_pixel *restrict columns, int size) {
+  const int width = job->src->width;
+  const bool swapped = job->src->swapped;
+  const loose_pixel *rows[5];
+  for (int i = 0; i < size; i++)
+    rows[i] = row_of(job->src, gray_reflect(y - size / 2 + i, job->src->height));
+  for (int x = 0; x < width; x++) {
+    wide_pixel sum = 0;
+    for (int i = 0; i < size; i++)
+      sum += gray_reorder(rows[i][x], swapped);
+    columns[x] = sum;
+  }
+  for (int i = 1; i <= size / 2; i++) {
+    columns[-i] = columns[gray_reflect(-i, width)];
+    columns[width - 1 + i] = columns[gray_reflect(width - 1 + i, width)];
+  }
+  loose_pixel *restrict to = row_of(job->dst, y);
+  for (int x = 0; x < width; x++) {
+    wide_pixel sum = (wide_pixel)(size * size / 2);
+    for (int i = -size / 2; i <= size / 2; i++)
+      sum += columns[x + i];
+    to[x] = gray_reorder((pixel)(sum / (wide_pixel)(size * size)), swapped);
+  }
+}
+
+static void small_box_band(const void *context, int first, int end, void *scratch) {
+  const Job *job = context;
+  wide_pixel *columns = (wide_pixel *)scratch + padded_width(1);
+  for (int y = first; y < end; y++)
+    if (job->window.size == 3)
+      small_box_row(job, y, columns, 3);
+    else
+      small_box_row(job, y, columns, 5);
+}
+
 void GRAY_VARIANT(window)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst,
                           GrayWindow window) {
   const Job job = {src, dst, window, padded_width(src->width + window.size + 1)};
-  gray_run_bands(queue, &(GrayBands){window_band, &job, src->height, 16 * gray_plane_bytes(src),
+  const bool small = window.kind == GRAY_WINDOW_MEAN && (window.size == 3 || window.size == 5);
+  gray_run_bands(queue, &(GrayBands){small ? small_box_band : window_band, &job, src->height,
+                                     (small ? 4 : 16) * gray_plane_bytes(src),
                                      job.pitch * ROOM_BYTES, window.size});
 }

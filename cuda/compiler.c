@@ -7,13 +7,11 @@
 #include <pthread.h>
 #include <string.h>
 
-#define FUNCTIONS(X)                                                                               \
-  X(CreateProgram)                                                                                 \
-  X(DestroyProgram)                                                                                \
-  X(AddNameExpression)                                                                             \
-  X(CompileProgram)                                                                                \
-  X(GetLoweredName) X(GetProgramLogSize) X(GetProgramLog) X(GetCUBINSize) X(GetCUBIN)              \
-      X(GetErrorString)
+/* clang-format off */
+#define FUNCTIONS(X) X(CreateProgram) X(DestroyProgram) X(AddNameExpression) X(CompileProgram) \
+  X(GetLoweredName) X(GetProgramLogSize) X(GetProgramLog) X(GetCUBINSize) X(GetCUBIN) \
+  X(GetErrorString)
+/* clang-format on */
 #define FIELD(name) __typeof__(nvrtc##name) *name;
 #define SYMBOL(name) {"nvrtc" #name, offsetof(Nvrtc, name)},
 

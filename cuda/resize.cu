@@ -7,7 +7,7 @@ namespace {
  */
 template <bool Swapped> struct Linear {
   static constexpr int threads = 256;
-  static constexpr int rows = 16 / word_pixels;
+  static constexpr int rows = 4;
   GrayView<const pixel> src;
   GrayView<uint32_t> dst;
   int width;

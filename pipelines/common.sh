@@ -5,6 +5,7 @@ set -euo pipefail
 here=$(dirname "${BASH_SOURCE[0]}")
 build=${GRAY_BUILD:-$here/../build}
 export GST_PLUGIN_PATH=${GST_PLUGIN_PATH:-$build/plugin}
+# shellcheck disable=SC2034 # the examples use it
 backend=backend=${BACKEND:-auto}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

@@ -78,6 +78,9 @@ foreach target : ['baseline', 'cuda']
   endforeach
 endforeach
 
+test('manual', python, args: files('manual.py'), suite: 'python', env: environments['baseline'],
+  depends: plugin)
+
 add_test_setup('sanitizers', timeout_multiplier: 3, env: {
   'ASAN_OPTIONS': 'detect_stack_use_after_return=0', # the simulator switches stacks
   'LSAN_OPTIONS': 'suppressions=' + meson.current_source_dir() / 'support' / 'leaks.supp',
