@@ -68,6 +68,18 @@ class Examples(BackendTest):
             read(self.folder / "eroded.png"), cv2.erode(self.scene("cells"), None)
         )
 
+    def test_two_processes(self):
+        self.run_example("two-processes.sh")
+        self.launch(
+            "videotestsrc num-buffers=30 pattern=ball "
+            "! video/x-raw,format=GRAY16_LE,width=640,height=480 ! filesink location=sent.raw"
+        )
+        sent, received = (
+            np.fromfile(self.folder / name, "<u2").reshape(30, 480, 640)
+            for name in ("sent.raw", "received.raw")
+        )
+        np.testing.assert_array_equal(received, [cv2.erode(frame, None) for frame in sent])
+
     def test_erode_a_file_with_any_name(self):
         for dtype in (np.uint8, np.uint16):
             image = noise((37, 61), dtype)

@@ -61,6 +61,7 @@ TEST(whole_ratios) {
     const int height = random_size(30);
     check(width * random_between(1, 5), height * random_between(1, 17), i % 4 ? 2 : 0, width,
           height);
+    check(width * (2 + i % 4), height * (2 + i % 4), 2, width, height);
   }
 }
 

@@ -275,9 +275,14 @@ cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t 
   return enqueue(stream, (Work){.to = dst, .from = src, dpitch, spitch, width, height});
 }
 
+/* Only pageable memory comes this way, and CUDA has finished with that when the call returns. */
 cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind,
                             cudaStream_t stream) {
-  return cudaMemcpy2DAsync(dst, count, src, count, count, 1, kind, stream);
+  const cudaError_t status = cudaMemcpy2DAsync(dst, count, src, count, count, 1, kind, stream);
+  pthread_mutex_lock(&lock);
+  run_until(stream, stream->queued);
+  pthread_mutex_unlock(&lock);
+  return status;
 }
 
 cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream) {

@@ -1,0 +1,33 @@
+/* Every registered element, so that a new one meets the common trials without being listed. */
+#pragma once
+
+#include "tests/support/rig.h"
+
+/* Descriptions from gray to gray, with "@" for the backend. graycustom needs a real GPU. */
+static inline GStrv every_element(bool with_custom) {
+  g_autoptr(GStrvBuilder) all = g_strv_builder_new();
+  GList *features = gst_registry_get_feature_list_by_plugin(gst_registry_get(), "cudagray");
+  fail_unless(features);
+  features = g_list_sort(features, gst_plugin_feature_rank_compare_func);
+  for (GList *feature = features; feature; feature = feature->next) {
+    const char *name = GST_OBJECT_NAME(feature->data);
+    g_autofree char *plain = g_strconcat(name, " @", NULL);
+    if (g_str_equal(name, "graytoyuv"))
+      g_strv_builder_add(all, "graytoyuv @ ! grayfromyuv @");
+    else if (g_str_equal(name, "grayresize"))
+      g_strv_builder_add(all, "grayresize @ ! capsfilter caps=video/x-raw,width=53,height=17");
+    else if (g_str_equal(name, "graycustom") && with_custom)
+      g_strv_builder_add(all, "graycustom expression=in(x+1,y)/2");
+    else if (!g_str_equal(name, "graycustom") && !g_str_equal(name, "grayfromyuv"))
+      g_strv_builder_add(all, plain);
+  }
+  gst_plugin_feature_list_free(features);
+  return g_strv_builder_end(all);
+}
+
+/* The caller frees it. */
+static inline char *on_cpu(const char *description) {
+  GString *text = g_string_new(description);
+  g_string_replace(text, "@", "backend=cpu n-threads=1", 0);
+  return g_string_free(text, FALSE);
+}
