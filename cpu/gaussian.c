@@ -54,8 +54,8 @@ static void gaussian_band(const void *context, int first, int end, void *scratch
   wide_pixel *high = (wide_pixel *)scratch + padded_width(radius);
   wide_pixel *low = high + job->pitch;
   pixel *restrict results = (pixel *)((wide_pixel *)scratch + 2 * job->pitch);
+  const loose_pixel *rows[GRAY_MAX_WINDOW] = {0};
   for (int y = first; y < end; y++) {
-    const loose_pixel *rows[GRAY_MAX_WINDOW];
     for (int tap = 0; tap <= 2 * radius; tap++)
       rows[tap] = row_of(job->src, gray_reflect(y - radius + tap, job->src->height));
     for (int x = 0; x < width; x += GROUP)

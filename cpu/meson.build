@@ -11,12 +11,15 @@ foreach name : kernel_files
   cpu_kernel_sources += name + '.c'
 endforeach
 
+# gcc would fuse the passes of a loop over taps, and then fail to vectorise them.
+cpu_args = ['-DON_CPU'] + meson.get_compiler('c').get_supported_arguments('-fno-loop-unroll-and-jam')
+
 cpu_variants = []
 foreach isa, flags : instruction_sets
   foreach depth : depths
     variant = isa + '_' + depth
     cpu_variants += static_library(variant, cpu_kernel_sources,
-      c_args: flags + ['-DON_CPU', '-DDEPTH=' + depth, '-DVARIANT=' + variant],
+      c_args: flags + cpu_args + ['-DDEPTH=' + depth, '-DVARIANT=' + variant],
       include_directories: root,
       override_options: ['optimization=3'], # gcc does not vectorise these loops below that
       gnu_symbol_visibility: 'hidden',

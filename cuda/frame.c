@@ -244,7 +244,7 @@ static bool exchange(GrayFrame *frame, int top, const GrayPlane *foreign, bool w
                      GrayError *error) {
   if (!gray_cuda_enter(frame->device, error))
     return false;
-  GrayPlane half;
+  GrayPlane half = {0};
   if (make_own_stream(frame, error) && begin_use(frame, frame->stream, write, &half, error)) {
     const GrayPlane ours =
         gray_crop(&half, (GrayBox){0, top, foreign->width, top + foreign->height});

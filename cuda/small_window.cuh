@@ -19,7 +19,7 @@ template <int Size> struct SmallWeights {
 
 /* `rule()` gives the SmallWeights. */
 template <int Size, typename Rule> struct SmallWindow {
-  static constexpr int threads = 128, rows = 8, radius = Size / 2;
+  static constexpr int threads = 128, rows = DEPTH == 8 ? 6 : 8, radius = Size / 2;
   using Weights = SmallWeights<Size>;
   Pixels src;
   GrayView<QuadPacket> dst;

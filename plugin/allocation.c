@@ -4,6 +4,10 @@
 
 enum { CACHE_LINE_MASK = 63 };
 
+/* A buffer returns to its pool while it is still being uploaded. With no other to take, the source
+ * would wait for that, and the link would then idle until the next frame was ready. */
+enum { SOURCE_BUFFERS = 3 };
+
 /* No pool of ours has a maximum: that could deadlock against an element that holds frames. */
 static bool configure(GstBufferPool *pool, GstCaps *caps, guint size, guint least, guint most,
                       bool with_meta) {
@@ -18,7 +22,8 @@ static bool configure(GstBufferPool *pool, GstCaps *caps, guint size, guint leas
 
 GstBufferPool *gray_allocation_pool(const GrayHome *home, GstCaps *caps) {
   GstBufferPool *pool = gst_gray_pool_new(home);
-  if (!configure(pool, caps, 0, 0, 0, false) || !gst_buffer_pool_set_active(pool, TRUE))
+  if (!configure(pool, caps, 0, SOURCE_BUFFERS, 0, false) ||
+      !gst_buffer_pool_set_active(pool, TRUE))
     gst_clear_object(&pool);
   return pool;
 }
@@ -47,9 +52,9 @@ bool gray_allocation_propose(GstQuery *query, const GrayHome *home) {
   }
   gst_query_add_allocation_meta(query, gst_gray_device_hint_api_get_type(), NULL);
   g_autoptr(GstBufferPool) pool = wants_pool ? gst_gray_pool_new(home) : NULL;
-  if (pool && !configure(pool, caps, size, 0, 0, false))
+  if (pool && !configure(pool, caps, size, SOURCE_BUFFERS, 0, false))
     return false;
-  gst_query_add_allocation_pool(query, pool, size, 0, 0);
+  gst_query_add_allocation_pool(query, pool, size, SOURCE_BUFFERS, 0);
   return true;
 }
 

@@ -100,7 +100,8 @@ static void inspect(GstElement *element, GstBuffer *buffer, GstPad *pad, Sink *s
 /* Each branch ends in a fakesink named "mask" if it thresholds, or else "fast" or "slow". */
 static void assert_no_stale_or_torn_frame(const char *chain, Source source) {
   static const char *const names[] = {"fast", "slow", "mask"};
-  g_autofree guint16 *camera = source.camera = g_new(guint16, (gsize)WIDTH * source.height);
+  g_autofree guint16 *camera = g_new(guint16, (gsize)WIDTH * source.height);
+  source.camera = camera;
   g_autoptr(GstElement) pipeline = pipeline_new(
       "appsrc name=source caps=video/x-raw,format=GRAY16_LE,width=%d,height=%d,framerate=0/1 ! %s",
       WIDTH, source.height, chain);
