@@ -14,6 +14,9 @@ endforeach
 # gcc would fuse the passes of a loop over taps, and then fail to vectorise them.
 cpu_args = ['-DON_CPU'] + meson.get_compiler('c').get_supported_arguments('-fno-loop-unroll-and-jam')
 
+# gcc does not vectorise these loops below -O3, but with a sanitizer that takes minutes to compile.
+optimization = get_option('b_sanitize') == 'none' ? ['optimization=3'] : []
+
 cpu_variants = []
 foreach isa, flags : instruction_sets
   foreach depth : depths
@@ -21,7 +24,7 @@ foreach isa, flags : instruction_sets
     cpu_variants += static_library(variant, cpu_kernel_sources,
       c_args: flags + cpu_args + ['-DDEPTH=' + depth, '-DVARIANT=' + variant],
       include_directories: root,
-      override_options: ['optimization=3'], # gcc does not vectorise these loops below that
+      override_options: optimization,
       gnu_symbol_visibility: 'hidden',
     )
   endforeach
