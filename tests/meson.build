@@ -83,7 +83,6 @@ test('manual', python, args: files('manual.py'), suite: 'python', env: environme
 
 add_test_setup('sanitizers', timeout_multiplier: 3, env: {
   'ASAN_OPTIONS': 'detect_stack_use_after_return=0', # the simulator switches stacks
-  'LSAN_OPTIONS': 'suppressions=' + meson.current_source_dir() / 'support' / 'leaks.supp',
   'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
   'TSAN_OPTIONS': 'halt_on_error=1',
   'G_SLICE': 'always-malloc',

@@ -101,10 +101,9 @@ void image_write(const Image *image, guint8 *first_row, gssize stride) {
     guint8 *sample = first_row + y * stride + (gssize)x * sample_bytes(image);
     if (image->format == GRAY8)
       *sample = (guint8)AT(image, x, y);
-    else if (image->format == GRAY16_LE)
-      GST_WRITE_UINT16_LE(sample, AT(image, x, y));
-    else
-      GST_WRITE_UINT16_BE(sample, AT(image, x, y));
+    else /* by bytes, since the address may be odd */
+      for (int byte = 0; byte < 2; byte++)
+        sample[byte ^ (image->format == GRAY16_BE)] = (guint8)(AT(image, x, y) >> 8 * byte);
   }
 }
 

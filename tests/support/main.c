@@ -47,6 +47,16 @@ static bool target_exists(void) {
                      g_strcmp0(gst_structure_get_string(stats, "instructions"), target) == 0);
 }
 
+/* GLib's start-up and the scan of other people's plugins leak, so leaks count only from then on. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+__attribute__((section(".preinit_array"),
+               used)) static void (*const ignore_leaks)(void) = __lsan_disable;
+#define COUNT_LEAKS() __lsan_enable()
+#else
+#define COUNT_LEAKS() (void)0
+#endif
+
 int main(int argc, char **argv) {
   g_assert(argc > 2);
   target = argv[1];
@@ -54,6 +64,7 @@ int main(int argc, char **argv) {
   if (!testing_cuda())
     g_setenv("GST_GRAY_INSTRUCTIONS", target, TRUE);
   gst_check_init(NULL, NULL);
+  COUNT_LEAKS();
   if (!target_exists()) {
     g_print("%s is not available here\n", target);
     return testing_simulator() || (testing_cuda() && g_getenv("GRAY_REQUIRE_GPU")) ? 1
