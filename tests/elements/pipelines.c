@@ -18,7 +18,9 @@ static void assert_transfers(const char *chain, int uploads, int downloads) {
       down += stat_of(child->data, "downloads");
     }
   const guint64 frames = testing_cuda() ? 20 : 0;
-  fail_unless(up == frames * uploads && down == frames * downloads,
+  /* With the videorate of GStreamer 1.28, a stream has one download more. */
+  const bool one_more = strstr(chain, "videorate") && down == frames * downloads + 1;
+  fail_unless(up == frames * uploads && (down == frames * downloads || one_more),
               "%s: %" G_GUINT64_FORMAT " uploads, %" G_GUINT64_FORMAT " downloads", chain, up,
               down);
 }

@@ -76,7 +76,8 @@ TEST(a_round_trip_changes_nothing) {
   for (int i = 0; i < 3; i++) {
     g_autoptr(Image) image = image_noise(gray_formats[i], 64 + i, 20 + i);
     g_autofree char *description =
-        g_strdup_printf("graytoyuv @ ! grayfromyuv @ ! capsfilter caps=video/x-raw,format=%s",
+        g_strdup_printf("graytoyuv @ ! capsfilter caps=video/x-raw ! grayfromyuv @ ! capsfilter "
+                        "caps=video/x-raw,format=%s",
                         gst_video_format_to_string(image->format));
     assert_result(description, image, image);
   }

@@ -13,7 +13,7 @@ static inline GStrv every_element(bool with_custom) {
     const char *name = GST_OBJECT_NAME(feature->data);
     g_autofree char *plain = g_strconcat(name, " @", NULL);
     if (g_str_equal(name, "graytoyuv"))
-      g_strv_builder_add(all, "graytoyuv @ ! grayfromyuv @");
+      g_strv_builder_add(all, "graytoyuv @ ! capsfilter caps=video/x-raw ! grayfromyuv @");
     else if (g_str_equal(name, "grayresize"))
       g_strv_builder_add(all, "grayresize @ ! capsfilter caps=video/x-raw,width=53,height=17");
     else if (g_str_equal(name, "graycustom") && with_custom)
