@@ -107,16 +107,15 @@ struct Gaussian {
 
 void blur(GrayQueue *queue, const GrayPlane &src, const GrayPlane &dst, const uint32_t *weights,
           int size) {
-  using Kernel = Gaussian;
   const int margin = (int)gray_round_up(size / 2, 4);
   const int across =
-      gray_div_up(src.width, (Kernel::columns - 2 * margin) / Kernel::run * Kernel::run);
-  const int outputs = (int)gray_round_up(gray_div_up(src.width, across), Kernel::run);
+      gray_div_up(src.width, (Gaussian::columns - 2 * margin) / Gaussian::run * Gaussian::run);
+  const int outputs = (int)gray_round_up(gray_div_up(src.width, across), Gaussian::run);
   launch(queue,
-         {across, gray_div_up(src.height, Kernel::run), dim3(Kernel::threads),
-          Kernel::run * Kernel::pitch * sizeof(uint32_t)},
-         Kernel{Pixels(src), view_of<Packet<Kernel::run / word_pixels>>(dst), order_of(dst),
-                weights, size, margin, outputs});
+         {across, gray_div_up(src.height, Gaussian::run), dim3(Gaussian::threads),
+          Gaussian::run * Gaussian::pitch * sizeof(uint32_t)},
+         Gaussian{Pixels(src), view_of<Packet<Gaussian::run / word_pixels>>(dst), order_of(dst),
+                  weights, size, margin, outputs});
 }
 
 template <int Size> struct SmallGaussian {

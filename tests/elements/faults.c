@@ -120,7 +120,8 @@ TEST(nothing_is_allocated_or_freed_per_frame) {
   fail_unless(device->device_wide_waits - before.device_wide_waits < 20);
   fail_unless_equals_int(device->bytes_up - before.bytes_up, 200 * 64 * 16);
   const size_t downloads = (device->bytes_down - before.bytes_down) / ((size_t)64 * 16);
-  fail_unless(downloads == 200 || downloads == 201); /* one more with 1.28's videorate */
+  const bool one_more = GST_VERSION_MINOR > 22 && downloads == 201; /* as with 1.28's videorate */
+  fail_unless(downloads == 200 || one_more);
   fail_unless_equals_int(device->live_objects, before.live_objects);
 }
 

@@ -19,7 +19,8 @@ static void assert_transfers(const char *chain, int uploads, int downloads) {
     }
   const guint64 frames = testing_cuda() ? 20 : 0;
   /* With the videorate of GStreamer 1.28, a stream has one download more. */
-  const bool one_more = strstr(chain, "videorate") && down == frames * downloads + 1;
+  const bool one_more =
+      GST_VERSION_MINOR > 22 && strstr(chain, "videorate") && down == frames * downloads + 1;
   fail_unless(up == frames * uploads && (down == frames * downloads || one_more),
               "%s: %" G_GUINT64_FORMAT " uploads, %" G_GUINT64_FORMAT " downloads", chain, up,
               down);
