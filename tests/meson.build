@@ -35,11 +35,10 @@ endif
 environments = {}
 foreach target : targets
   environments += {target[0]: {
-    'GST_PLUGIN_PATH': import('fs').parent(target[1].full_path()),
-    'GST_REGISTRY': meson.current_build_dir() / target[0] + '.registry',
-    'PYTHONPATH': meson.current_source_dir(),
+    'GRAY_PLUGIN': target[1].full_path(),
+    'GST_PLUGIN_PATH': '',
+    'GST_REGISTRY': meson.current_build_dir() / 'others.registry',
     'GRAY_SOURCE': meson.project_source_root(),
-    'GRAY_BUILD': meson.project_build_root(),
   }}
   foreach suite : target[2]
     test(suite, runner, args: [target[0], suite], suite: target[0], env: environments[target[0]],
@@ -70,21 +69,26 @@ bridge = shared_library('bridge', 'bridge/element.c', 'bridge/pipeline.c',
   include_directories: root, dependencies: test_dependencies)
 
 python = find_program('/usr/bin/python3', 'python3') # the system's has the system's packages
+script_environment = {
+  'GST_PLUGIN_PATH': import('fs').parent(plugin.full_path()),
+  'GST_REGISTRY': meson.current_build_dir() / 'scripts.registry',
+  'PYTHONPATH': meson.current_source_dir(),
+  'GRAY_SOURCE': meson.project_source_root(),
+  'GRAY_BUILD': meson.project_build_root(),
+}
 foreach target : ['baseline', 'cuda']
   backend = target == 'cuda' ? 'cuda' : 'cpu'
   foreach script : ['calibration', 'conformance', 'examples']
     test(script, python, args: [files(script + '.py'), '--backend', backend], suite: [target, 'python'],
-      env: environments[target], depends: [plugin, bridge, example_programs], timeout: 900)
+      env: script_environment, depends: [plugin, bridge, example_programs], timeout: 900)
   endforeach
 endforeach
 
-test('manual', python, args: files('manual.py'), suite: 'python', env: environments['baseline'],
-  depends: plugin)
+test('manual', python, args: files('manual.py'), suite: 'python', env: script_environment, depends: plugin)
 
 add_test_setup('sanitizers', timeout_multiplier: 3, env: {
   'ASAN_OPTIONS': 'detect_stack_use_after_return=0', # the simulator switches stacks
   'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
   'TSAN_OPTIONS': 'halt_on_error=1',
   'G_SLICE': 'always-malloc',
-  'GST_REGISTRY_FORK': 'no', # the scanner is not built with the sanitizer
 })

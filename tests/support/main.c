@@ -1,4 +1,4 @@
-/* Usage: gray-tests TARGET SUITE...
+/* Usage: GRAY_PLUGIN=FILE gray-tests TARGET SUITE...
  * TARGET is cuda, simulator, or a CPU instruction set: baseline, avx2 or avx512.
  * A target that this machine lacks is skipped, unless GRAY_REQUIRE_GPU forbids that for cuda. */
 #include "tests/support/rig.h"
@@ -35,6 +35,14 @@ int test_cases(int quick) {
   return MAX((int)(quick * scale / (testing_simulator() ? 4 : 1)), 1);
 }
 
+/* Not through the registry: its scanner cannot load a build with a sanitizer, and scanning in this
+ * process would count the leaks and races of every other plugin on the machine. */
+static void load_plugin(void) {
+  g_autoptr(GError) error = NULL;
+  g_autoptr(GstPlugin) plugin = gst_plugin_load_file(g_getenv("GRAY_PLUGIN"), &error);
+  g_assert_no_error(error);
+}
+
 static bool target_exists(void) {
   g_autoptr(GstElement) element = gst_parse_launch("grayfilter", NULL);
   g_assert(element);
@@ -47,7 +55,7 @@ static bool target_exists(void) {
                      g_strcmp0(gst_structure_get_string(stats, "instructions"), target) == 0);
 }
 
-/* GLib's start-up and the scan of other people's plugins leak, so leaks count only from then on. */
+/* GLib's start-up leaks, so leaks count only from then on. */
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
 __attribute__((section(".preinit_array"),
@@ -65,6 +73,7 @@ int main(int argc, char **argv) {
     g_setenv("GST_GRAY_INSTRUCTIONS", target, TRUE);
   gst_check_init(NULL, NULL);
   COUNT_LEAKS();
+  load_plugin();
   if (!target_exists()) {
     g_print("%s is not available here\n", target);
     return testing_simulator() || (testing_cuda() && g_getenv("GRAY_REQUIRE_GPU")) ? 1
