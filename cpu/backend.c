@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 extern const GrayKernels gray_kernels_baseline_8, gray_kernels_baseline_16;
 #ifdef __x86_64__
@@ -74,6 +75,7 @@ GrayQueue *gray_cpu_open(void) {
   GrayQueue *queue = g_new0(GrayQueue, 1);
   gray_queue_init(queue, &backend, -1);
   queue->tile = (GrayTile){GRAY_CPU_TILE_WIDTH, GRAY_CPU_TILE_HEIGHT, GRAY_CPU_TILE_CAPACITY};
+  queue->cache_bytes = (size_t)CLAMP(sysconf(_SC_LEVEL2_CACHE_SIZE) / 2, 256 * 1024, 1024 * 1024);
   const InstructionSet set = choose_instruction_set();
   memcpy(queue->kernels, set.kernels, sizeof queue->kernels);
   g_strlcpy(queue->instructions, set.name, sizeof queue->instructions);

@@ -1,5 +1,6 @@
 /* OpenCV's fixed-point Gaussian, which keeps every bit until one rounding at the end. The sums
- * along a row would need four times a pixel's bits, so the high and low halves are summed apart. */
+ * along a row would need four times a pixel's bits, so the high and low halves are summed apart,
+ * unless the weights are so coarse that the low half would be empty. */
 #include "cpu/bands.h"
 #include "cpu/rows.h"
 
@@ -47,6 +48,51 @@ SPECIALISED void sum_along(const Job *job, const wide_pixel *from, wide_pixel *r
   }
 }
 
+/* The usual 3x3 and 5x5 weights need only the upper half of their bits. */
+enum { COARSE_SHIFT = DEPTH / 2 };
+
+static bool is_coarse(const uint32_t *weights, int size) {
+  uint32_t bits = 0;
+  for (int i = 0; i < size; i++)
+    bits |= weights[i];
+  return (size == 3 || size == 5) && bits % (1U << COARSE_SHIFT) == 0;
+}
+
+SPECIALISED void coarse_row(const Job *job, int y, wide_pixel *restrict columns, int radius,
+                            bool swapped) {
+  const int width = job->src->width;
+  const loose_pixel *rows[5];
+  wide_pixel weights[3];
+  for (int tap = 0; tap <= 2 * radius; tap++)
+    rows[tap] = row_of(job->src, gray_reflect(y - radius + tap, job->src->height));
+  for (int i = 0; i <= radius; i++)
+    weights[i] = (wide_pixel)(job->weights[radius + i] >> COARSE_SHIFT);
+  for (int x = 0; x < width; x++) {
+    wide_pixel sum = (wide_pixel)(weights[0] * gray_reorder(rows[radius][x], swapped));
+    for (int i = 1; i <= radius; i++)
+      sum += (wide_pixel)(weights[i] * (wide_pixel)(gray_reorder(rows[radius - i][x], swapped) +
+                                                    gray_reorder(rows[radius + i][x], swapped)));
+    columns[x] = sum;
+  }
+  reflect_ends(columns, width, radius);
+  loose_pixel *restrict to = row_of(job->dst, y);
+  for (int x = 0; x < width; x++) {
+    wide_pixel sum = (wide_pixel)(weights[0] * columns[x] + (1 << (DEPTH - 1)));
+    for (int i = 1; i <= radius; i++)
+      sum += (wide_pixel)(weights[i] * (wide_pixel)(columns[x - i] + columns[x + i]));
+    to[x] = gray_reorder((pixel)(sum >> DEPTH), swapped);
+  }
+}
+
+static void coarse_band(const void *context, int first, int end, void *scratch) {
+  const Job *job = context;
+  for (int y = first; y < end; y++)
+#pragma GCC unroll 4
+    for (int variant = 0; variant < 4; variant++)
+      if (variant == (job->radius - 1) * 2 + job->src->swapped)
+        coarse_row(job, y, (wide_pixel *)scratch + padded_width(1), variant / 2 + 1, variant % 2);
+}
+
 static void gaussian_band(const void *context, int first, int end, void *scratch) {
   const Job *job = context;
   const int width = job->src->width;
@@ -65,11 +111,8 @@ static void gaussian_band(const void *context, int first, int end, void *scratch
         sum_down(job, rows, gray_min(x, width - GROUP), GROUP, true, high, low);
       else
         sum_down(job, rows, gray_min(x, width - GROUP), GROUP, false, high, low);
-    for (int i = 0; i < 2 * radius; i++) {
-      const int x = i < radius ? i - radius : width + i - radius;
-      high[x] = high[gray_reflect(x, width)];
-      low[x] = low[gray_reflect(x, width)];
-    }
+    reflect_ends(high, width, radius);
+    reflect_ends(low, width, radius);
     for (int x = 0; x < width; x += GROUP) {
       wide_pixel highs[GROUP];
       wide_pixel lows[GROUP];
@@ -87,7 +130,7 @@ void GRAY_VARIANT(gaussian)(GrayQueue *queue, const GrayPlane *src, const GrayPl
                             const uint32_t *weights, int size) {
   const Job job = {src, dst, weights, size / 2,
                    padded_width(src->width + GROUP) + 2 * padded_width(size / 2)};
-  gray_run_bands(queue, &(GrayBands){gaussian_band, &job, src->height,
-                                     gray_plane_bytes(src) * (size_t)(size + 4),
+  gray_run_bands(queue, &(GrayBands){is_coarse(weights, size) ? coarse_band : gaussian_band, &job,
+                                     src->height, gray_plane_bytes(src) * (size_t)(size + 4),
                                      3 * job.pitch * sizeof(wide_pixel)});
 }

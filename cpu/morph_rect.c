@@ -5,10 +5,9 @@
 #include "cpu/extreme.h"
 
 enum {
-  DIRECT_HEIGHT = 7,         /* up to here, reading every row is cheaper than van Herk's tables */
-  SWEEP_TAPS = 4,            /* each sweep along a row multiplies the window by this */
-  LAST_SWEEP_TAPS = 6,       /* a wider last sweep costs less than another one */
-  SUFFIX_BYTES = 256 * 1024, /* a thread's table should stay in the second-level cache */
+  DIRECT_HEIGHT = 7,   /* up to here, reading every row is cheaper than van Herk's tables */
+  SWEEP_TAPS = 4,      /* each sweep along a row multiplies the window by this */
+  LAST_SWEEP_TAPS = 6, /* a wider last sweep costs less than another one */
 };
 
 typedef struct {
@@ -189,7 +188,7 @@ static bool run_columns_apart(GrayQueue *queue, Rect *rect) {
   if (!gray_scratch_like(queue, &rect->pass.src, &between))
     return false;
   const size_t cost = 2 * gray_plane_bytes(&between);
-  const int fitting = SUFFIX_BYTES / (int)sizeof(pixel) / window_height(rect);
+  const int fitting = (int)(queue->cache_bytes / sizeof(pixel)) / window_height(rect);
   const int share = between.width / gray_queue_threads(queue, cost);
   Rect columns = {gray_pass_split(&rect->pass, &between),
                   {.up = rect->reach.up, .down = rect->reach.down},
@@ -208,7 +207,7 @@ void GRAY_VARIANT(morph_rect)(GrayQueue *queue, const GrayPass *pass, GrayReach 
   const int mark = queue->scratch_used;
   Rect rect = {.pass = *pass, .reach = gray_reach_within(reach, &pass->src)};
   bool tall = window_height(&rect) > DIRECT_HEIGHT &&
-              gray_row_bytes(&pass->src) * (size_t)window_height(&rect) > SUFFIX_BYTES;
+              gray_row_bytes(&pass->src) * (size_t)window_height(&rect) > queue->cache_bytes;
   if (!tall || run_columns_apart(queue, &rect))
     gray_run_bands(queue, &(GrayBands){.run = row_band,
                                        .context = &rect,
@@ -217,4 +216,48 @@ void GRAY_VARIANT(morph_rect)(GrayQueue *queue, const GrayPass *pass, GrayReach 
                                        .scratch_bytes = scratch_bytes(&rect, pass->src.width),
                                        .least_items = window_height(&rect)});
   queue->scratch_used = mark;
+}
+
+typedef struct {
+  Rect rects[2];
+  int slab_rows, margin; /* a slab's own rows, and those that it reads on each side */
+  size_t between_bytes;
+} Pair;
+
+static void pair_band(const void *context, int first, int end, void *scratch) {
+  const Pair *pair = context;
+  const GrayPlane *src = &pair->rects[0].pass.src;
+  for (int top = first; top < end; top += pair->slab_rows) {
+    const int bottom = gray_min(top + pair->slab_rows, end);
+    const int start = gray_max(top - pair->margin, 0);
+    const int stop = gray_min(bottom + pair->margin, src->height);
+    const GrayPlane between = {scratch, (ptrdiff_t)(padded_width(src->width) * sizeof(pixel)),
+                               src->width, stop - start, DEPTH};
+    for (int i = 0; i < 2; i++) {
+      Rect part = pair->rects[i];
+      GrayPlane *planes[] = {&part.pass.src, &part.pass.dst, &part.pass.other};
+      for (int p = 0; p < 3; p++)
+        *planes[p] = planes[p]->data ? gray_rows(planes[p], start, stop) : between;
+      const GrayReach needed =
+          i == 0 && !pair->rects[1].pass.src.data ? pair->rects[1].reach : (GrayReach){0};
+      row_band(&part, gray_max(top - needed.up, 0) - start,
+               gray_min(bottom + needed.down, stop) - start, (char *)scratch + pair->between_bytes);
+    }
+  }
+}
+
+void GRAY_VARIANT(morph_rect_pair)(GrayQueue *queue, const GrayPass *first, const GrayPass *second,
+                                   GrayReach first_reach, GrayReach second_reach) {
+  const GrayPlane *src = &first->src;
+  const size_t row_bytes = padded_width(src->width) * sizeof(pixel);
+  Pair pair = {{{*first, gray_reach_within(first_reach, src)},
+                {*second, gray_reach_within(second_reach, src)}}};
+  pair.margin = first_reach.up + first_reach.down;
+  pair.slab_rows = gray_min(
+      gray_max((int)(queue->cache_bytes / 2 / row_bytes), 8 * pair.margin + 1), src->height);
+  pair.between_bytes = row_bytes * (size_t)gray_min(pair.slab_rows + 2 * pair.margin, src->height);
+  const size_t rows_bytes =
+      scratch_bytes(&pair.rects[0], src->width) + scratch_bytes(&pair.rects[1], src->width);
+  gray_run_bands(queue, &(GrayBands){pair_band, &pair, src->height, 4 * gray_plane_bytes(src),
+                                     pair.between_bytes + rows_bytes, 4 * pair.margin});
 }

@@ -16,10 +16,16 @@ static void run_rows(GrayQueue *queue, GrayBand band, const Point *point) {
                                      .cost = gray_plane_bytes(point->dst)});
 }
 
+/* Rows with no gap between them are quicker as one. */
+static int rows_at_once(const GrayPlane *plane, int rows) {
+  return plane->stride == (ptrdiff_t)gray_row_bytes(plane) ? rows : 1;
+}
+
 static void copy_band(const void *context, int first, int end, void *scratch) {
   const Point *point = context;
-  for (int y = first; y < end; y++)
-    copy_row(row_of(point->dst, y), row_of(point->src, y), point->dst->width,
+  const int rows = rows_at_once(point->src, rows_at_once(point->dst, end - first));
+  for (int y = first; y < end; y += rows)
+    copy_row(row_of(point->dst, y), row_of(point->src, y), rows * point->dst->width,
              point->src->swapped != point->dst->swapped);
 }
 
@@ -29,13 +35,34 @@ void GRAY_VARIANT(copy)(GrayQueue *queue, const GrayPlane *src, const GrayPlane 
 
 static void fill_band(const void *context, int first, int end, void *scratch) {
   const Point *point = context;
-  for (int y = first; y < end; y++)
-    fill_row(row_of(point->dst, y), point->dst->width, point->value);
+  const int rows = rows_at_once(point->dst, end - first);
+  for (int y = first; y < end; y += rows)
+    fill_row(row_of(point->dst, y), rows * point->dst->width, point->value);
 }
 
 void GRAY_VARIANT(fill)(GrayQueue *queue, const GrayPlane *dst, int value) {
   run_rows(queue, fill_band,
            &(Point){.dst = dst, .value = gray_reorder((pixel)value, dst->swapped)});
+}
+
+/* gray_ramp_at for a top of 255, in lanes half as wide. The estimate is in 128ths and under two
+ * short. Near a half the remainder decides, and only there does it fit 16 bits. */
+typedef struct {
+  uint16_t scale, gain, span, below_half;
+} ByteRamp;
+
+static ByteRamp byte_ramp_of(uint32_t span) {
+  const uint32_t scale = 1U << (__builtin_clz(span) - 16);
+  return (ByteRamp){(uint16_t)scale, (uint16_t)((255U << 23) / (span * scale)), (uint16_t)span,
+                    (uint16_t)(span - span / 2)};
+}
+
+SPECIALISED uint16_t byte_ramp_at(const ByteRamp *ramp, uint16_t offset) {
+  const uint16_t estimate =
+      (uint16_t)((uint32_t)(uint16_t)(offset * ramp->scale) * ramp->gain >> 16);
+  const int16_t rest =
+      (int16_t)(uint16_t)(offset * 255 - ramp->below_half - (uint16_t)(estimate >> 7) * ramp->span);
+  return (uint16_t)(estimate + 96 - ((uint16_t)(rest >> 15) & 64)) >> 7;
 }
 
 /* The rules whose output may have either depth. */
@@ -46,6 +73,7 @@ typedef struct {
   Rule rule;
   GrayMaskRule mask;
   GrayStretch stretch;
+  ByteRamp bytes;
 } Mapping;
 
 SPECIALISED void map_row(const Mapping *shared, void *restrict to, const loose_pixel *restrict from,
@@ -56,11 +84,12 @@ SPECIALISED void map_row(const Mapping *shared, void *restrict to, const loose_p
   const bool dst_swapped = swaps && mapping.dst->swapped;
   for (int x = 0; x < width; x++) {
     const pixel value = gray_reorder(from[x], src_swapped);
-    const uint16_t result = rule <= MASK_ANY
-                                ? gray_masked(&mapping.mask, value, rule == MASK_BINARY)
-                            : rule == STRETCH_STRAIGHT
-                                ? (uint16_t)gray_ramp_at(&mapping.stretch.ramp, value)
-                                : mapping.stretch.curve[gray_ramp_at(&mapping.stretch.ramp, value)];
+    const GrayRamp *ramp = &mapping.stretch.ramp;
+    const uint16_t result =
+        rule <= MASK_ANY         ? gray_masked(&mapping.mask, value, rule == MASK_BINARY)
+        : rule == STRETCH_CURVED ? mapping.stretch.curve[gray_ramp_at(ramp, value)]
+        : depth == 8             ? byte_ramp_at(&mapping.bytes, gray_ramp_offset(ramp, value))
+                                 : gray_ramp_at(ramp, value);
     if (depth == 8)
       ((uint8_t *)to)[x] = (uint8_t)result;
     else
@@ -95,8 +124,9 @@ void GRAY_VARIANT(stretch)(GrayQueue *queue, const GrayPlane *src, const GrayPla
                            GrayStretch stretch, const GrayVerdict *verdict) {
   if (verdict)
     stretch.ramp = verdict->ramp;
-  run_mapping(queue, &(Mapping){src, dst, stretch.curve ? STRETCH_CURVED : STRETCH_STRAIGHT,
-                                .stretch = stretch});
+  if (!queue->error.kind)
+    run_mapping(queue, &(Mapping){src, dst, stretch.curve ? STRETCH_CURVED : STRETCH_STRAIGHT,
+                                  .stretch = stretch, byte_ramp_of(stretch.ramp.span)});
 }
 
 static void flatfield_band(const void *context, int first, int end, void *scratch) {

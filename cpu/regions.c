@@ -1,4 +1,4 @@
-/* The steps of ops/labelling.h over bands of rows. */
+/* The steps of ops/labelling.h over bands of strips. */
 #include "cpu/bands.h"
 #include "cpu/rows.h"
 
@@ -12,6 +12,9 @@ static inline int lowest_bit(uint32_t bits) {
 }
 static inline int highest_bit(uint32_t bits) {
   return 31 - __builtin_clz(bits);
+}
+static inline int count_bits(uint32_t bits) {
+  return __builtin_popcount(bits);
 }
 static inline int read_parent(const int *at) {
   return __atomic_load_n(at, __ATOMIC_RELAXED);
@@ -63,17 +66,22 @@ static uint32_t bits_of(const loose_pixel *pixels, int count) {
 
 static void plant_band(const void *context, int first, int end, void *scratch) {
   const Job job = *(const Job *)context;
-  for (int y = first; y < end; y++)
-    for (int x = 0; x < job.labelling.row_words; x++)
-      gray_plant(&job.labelling, y * job.labelling.row_words + x,
-                 bits_of(row_of(job.src, y) + 32 * x, gray_min(job.src->width - 32 * x, 32)));
+  const int rows = gray_strip_rows(&job.labelling);
+  for (int y = first * rows; y < end * rows; y += rows)
+    for (int x = 0; x < job.labelling.row_words; x++) {
+      const int count = gray_min(job.src->width - 32 * x, 32);
+      gray_plant(&job.labelling, x, y, bits_of(row_of(job.src, y) + 32 * x, count),
+                 rows == 2 && y + 1 < job.src->height
+                     ? bits_of(row_of(job.src, y + 1) + 32 * x, count)
+                     : 0);
+    }
 }
 
 static void link_band(const void *context, int first, int end, void *scratch) {
   const GrayLabelling job = ((const Job *)context)->labelling;
-  for (int y = first; y < end; y++)
+  for (int strip = first; strip < end; strip++)
     for (int x = 0; x < job.row_words; x++)
-      gray_link(&job, x, y);
+      gray_link(&job, x, strip * gray_strip_rows(&job));
 }
 
 static void hand_in(const Job *job, const Cached *cached) {
@@ -82,33 +90,43 @@ static void hand_in(const Job *job, const Cached *cached) {
     return;
   if (!job->listing) {
     __atomic_fetch_add(area, cached->part.area, __ATOMIC_RELAXED);
-  } else if (*area != GRAY_UNLISTED) {
+  } else {
     pthread_mutex_lock(job->lock);
     gray_region_add(&job->labelling.table[*area], &cached->part);
     pthread_mutex_unlock(job->lock);
   }
 }
 
-static void measure_band(const void *context, int first, int end, void *scratch) {
-  const Job job = *(const Job *)context;
+SPECIALISED void measure(const Job *shared, int first, int end, void *scratch, bool listing) {
+  const Job job = *shared;
+  const int rows = gray_strip_rows(&job.labelling);
   Cached *cache = memset(scratch, 0, CACHED_REGIONS * sizeof(Cached));
-  for (int y = first; y < end; y++)
+  for (int y = first * rows; y < end * rows; y += rows)
     for (int x = 0; x < job.labelling.row_words; x++)
-      for (uint32_t bits = job.labelling.bits[y * job.labelling.row_words + x]; bits;) {
+      for (GrayStrip strip = gray_strip(&job.labelling, x, y); strip.upper | strip.lower;) {
         int root = 0;
-        const GrayRegion run = gray_take_run(&job.labelling, x, y, &bits, &root);
+        const GrayRegion run = gray_take_run(&job.labelling, x, y, &strip, &root);
+        if (listing && job.labelling.areas[root] == GRAY_UNLISTED)
+          continue;
         Cached *cached = &cache[(uint32_t)root * 2654435761U / (UINT32_MAX / CACHED_REGIONS + 1)];
         if (cached->root != root) {
           hand_in(&job, cached);
           *cached = (Cached){root};
         }
-        if (job.listing)
+        if (listing)
           gray_region_add(&cached->part, &run);
         else
           cached->part.area += run.area;
       }
   for (int i = 0; i < CACHED_REGIONS; i++)
     hand_in(&job, &cache[i]);
+}
+
+static void measure_band(const void *context, int first, int end, void *scratch) {
+  if (((const Job *)context)->listing)
+    measure(context, first, end, scratch, true);
+  else
+    measure(context, first, end, scratch, false);
 }
 
 /* Counts each row's regions, or gives them places from the row's first. */
@@ -137,8 +155,10 @@ void GRAY_VARIANT(regions)(GrayQueue *queue, const GrayPlane *src, const GrayLab
       }
       job.listing = true;
     }
-    gray_run_bands(queue, &(GrayBands){steps[step], &job, src->height,
-                                       2 * (size_t)src->width * (size_t)src->height,
-                                       CACHED_REGIONS * sizeof(Cached), 16});
+    gray_run_bands(queue,
+                   &(GrayBands){steps[step], &job,
+                                steps[step] == tally_band ? src->height : gray_strips(labelling),
+                                2 * (size_t)src->width * (size_t)src->height,
+                                CACHED_REGIONS * sizeof(Cached), 16});
   }
 }

@@ -3,16 +3,59 @@
 #include "cpu/bands.h"
 #include "cpu/rows.h"
 
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
 typedef struct {
   const GrayPlane *src, *dst;
   const GrayResizeTap *taps;
   GrayAreas areas;
 } Job;
 
+/* Sixteen bytes of a row, picked from the 32 that start at `from`. */
+typedef struct {
+  int8_t picks[2][16]; /* from each half, or negative */
+  size_t from;
+} Shuffle;
+
+enum { SHUFFLE_PIXELS = 16 / sizeof(pixel) };
+
+/* Returns how many there are: they end at the first that would reach too far. */
+static int plan_shuffles(const Job *job, Shuffle *shuffles) {
+  int count = 0;
+#ifdef __AVX2__
+  for (; count < job->dst->width / SHUFFLE_PIXELS; count++) {
+    const GrayResizeTap *taps = job->taps + (ptrdiff_t)count * SHUFFLE_PIXELS;
+    const int first = gray_min(taps[0].first, job->src->width - 2 * SHUFFLE_PIXELS);
+    if (first < 0 || taps[SHUFFLE_PIXELS - 1].first - first >= 2 * SHUFFLE_PIXELS)
+      break;
+    shuffles[count].from = (size_t)first;
+    for (int i = 0; i < 16; i++) {
+      const int byte = (taps[i / (DEPTH / 8)].first - first) * (DEPTH / 8) + i % (DEPTH / 8);
+      shuffles[count].picks[0][i] = (int8_t)(byte < 16 ? byte : -1);
+      shuffles[count].picks[1][i] = (int8_t)(byte - 16);
+    }
+  }
+#endif
+  return count;
+}
+
+static inline void run_shuffle(loose_pixel *to, const loose_pixel *row, const Shuffle *shuffle) {
+#ifdef __AVX2__
+  const __m256i halves =
+      _mm256_shuffle_epi8(_mm256_loadu_si256((const void *)(row + shuffle->from)),
+                          _mm256_loadu_si256((const void *)shuffle->picks));
+  _mm_storeu_si128((void *)to,
+                   _mm256_castsi256_si128(halves) | _mm256_extracti128_si256(halves, 1));
+#endif
+}
+
 static void nearest_band(const void *context, int first, int end, void *scratch) {
   const Job *job = context;
   const GrayResizeTap *taps = job->taps;
   const int width = job->dst->width;
+  const int shuffles = plan_shuffles(job, scratch);
   for (int y = first; y < end; y++) {
     loose_pixel *restrict to = row_of(job->dst, y);
     const loose_pixel *restrict from = row_of(job->src, taps[width + y].first);
@@ -20,8 +63,10 @@ static void nearest_band(const void *context, int first, int end, void *scratch)
       copy_row(to, row_of(job->dst, y - 1), width, false);
       continue;
     }
+    for (ptrdiff_t i = 0; i < shuffles; i++)
+      run_shuffle(to + i * SHUFFLE_PIXELS, from, (const Shuffle *)scratch + i);
 #pragma GCC unroll 8
-    for (int x = 0; x < width; x++)
+    for (int x = shuffles * SHUFFLE_PIXELS; x < width; x++)
       to[x] = from[taps[x].first];
   }
 }
@@ -65,14 +110,15 @@ void GRAY_VARIANT(resize_linear)(GrayQueue *queue, const GrayPlane *src, const G
   gray_run_bands(queue, &(GrayBands){blends ? bilinear_band : nearest_band, &(Job){src, dst, taps},
                                      dst->height, 8 * gray_plane_bytes(dst),
                                      (2 * padded_width(dst->width) + padded_width(src->width + 1)) *
-                                         sizeof(wide_pixel)});
+                                         sizeof(wide_pixel),
+                                     16});
 }
 
 /* Binning by a small whole factor stays in narrow lanes, and divides by a constant. */
 SPECIALISED void bin_row(const Job *job, int y, wide_pixel *restrict sums, int factor) {
   const bool swapped = job->src->swapped;
   const ptrdiff_t width = job->dst->width;
-  const loose_pixel *rows[4];
+  const loose_pixel *rows[GRAY_MOST_BINNING];
   for (int i = 0; i < factor; i++)
     rows[i] = row_of(job->src, factor * y + i);
   for (ptrdiff_t x = 0; x < factor * width; x++) {
@@ -90,11 +136,32 @@ SPECIALISED void bin_row(const Job *job, int y, wide_pixel *restrict sums, int f
   }
 }
 
+/* A pair of pixels is one wider number, so halving needs no shuffle until the end. */
+SPECIALISED void halve_row(const Job *job, int y, bool swapped) {
+  typedef wide_pixel pair __attribute__((aligned(1), may_alias));
+  const pair *upper = gray_row(job->src, 2 * y);
+  const pair *below = gray_row(job->src, 2 * y + 1);
+  loose_pixel *restrict to = row_of(job->dst, y);
+  const int width = job->dst->width;
+  for (int x = 0; x < width; x++) {
+    wide_pixel sum = 2;
+    for (int i = 0; i < 2; i++) {
+      wide_pixel both = i ? below[x] : upper[x];
+      if (DEPTH == 16 && swapped)
+        both = (wide_pixel)__builtin_bswap32(both);
+      sum += (wide_pixel)((both & PIXEL_MAX) + (both >> DEPTH));
+    }
+    to[x] = gray_reorder((pixel)(sum / 4), swapped);
+  }
+}
+
 static void bin_band(const void *context, int first, int end, void *scratch) {
   const Job *job = context;
   for (int y = first; y < end; y++)
-    if (job->areas.across.output == 2)
-      bin_row(job, y, scratch, 2);
+    if (job->areas.across.output == 2 && job->src->swapped)
+      halve_row(job, y, true);
+    else if (job->areas.across.output == 2)
+      halve_row(job, y, false);
     else if (job->areas.across.output == 3)
       bin_row(job, y, scratch, 3);
     else
@@ -139,13 +206,10 @@ static void area_band(const void *context, int first, int end, void *scratch) {
 
 void GRAY_VARIANT(resize_area)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst,
                                GrayAreas areas) {
-  const uint32_t factor = areas.across.output;
-  const bool bins = areas.across.input == 1 && areas.down.input == 1 &&
-                    areas.down.output == factor && factor >= 2 && factor <= 4;
-  gray_run_bands(queue,
-                 &(GrayBands){bins ? bin_band : area_band, &(Job){src, dst, .areas = areas},
-                              dst->height, 2 * gray_plane_bytes(src) + 8 * gray_plane_bytes(dst),
-                              padded_width(src->width) * sizeof(uint32_t) +
-                                  (size_t)dst->width * sizeof(GrayOverlap),
-                              4});
+  gray_run_bands(queue, &(GrayBands){gray_resize_binning(&areas) ? bin_band : area_band,
+                                     &(Job){src, dst, .areas = areas}, dst->height,
+                                     2 * gray_plane_bytes(src) + 8 * gray_plane_bytes(dst),
+                                     padded_width(src->width) * sizeof(uint32_t) +
+                                         (size_t)dst->width * sizeof(GrayOverlap),
+                                     4});
 }

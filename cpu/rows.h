@@ -66,15 +66,11 @@ static inline void copy_row(loose_pixel *restrict to, const loose_pixel *restric
     to[x] = gray_reorder(from[x], true);
 }
 
-/* Row `y` in native order at to[0..width-1], with `margin` pixels of border on each side. */
-static inline void read_padded_row(pixel *to, const GrayPlane *plane, int y, int margin,
-                                   bool reflect) {
-  const int width = plane->width;
-  copy_row(to, reflect ? row_of(plane, gray_reflect(y, plane->height)) : clamped_row(plane, y),
-           width, plane->swapped);
+/* Mirrors a row of sums into `margin` places before and after it. */
+static inline void reflect_ends(wide_pixel *row, int width, int margin) {
   for (int i = 1; i <= margin; i++) {
-    to[-i] = to[reflect ? gray_reflect(-i, width) : 0];
-    to[width - 1 + i] = to[reflect ? gray_reflect(width - 1 + i, width) : width - 1];
+    row[-i] = row[gray_reflect(-i, width)];
+    row[width - 1 + i] = row[gray_reflect(width - 1 + i, width)];
   }
 }
 

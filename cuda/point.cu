@@ -71,7 +71,8 @@ template <bool Curved> struct Stretch {
 
   __device__ auto begin() const {
     return [ramp = verdict ? verdict->ramp : stretch.ramp, curve = stretch.curve](pixel value) {
-      return Curved ? curve[gray_ramp_at(&ramp, value)] : gray_ramp_at(&ramp, value);
+      const uint16_t level = gray_ramp_at(&ramp, value);
+      return Curved ? curve[level] : level;
     };
   }
 };

@@ -1,4 +1,4 @@
-/* The steps of ops/labelling.h, with a thread for each word. */
+/* The steps of ops/labelling.h, with a thread for each word of a strip or, to tally, of a row. */
 #include "cuda/packet.cuh"
 #include "cuda/reduce.cuh"
 
@@ -7,6 +7,9 @@ static inline __device__ int lowest_bit(uint32_t bits) {
 }
 static inline __device__ int highest_bit(uint32_t bits) {
   return 31 - __clz(bits);
+}
+static inline __device__ int count_bits(uint32_t bits) {
+  return __popc(bits);
 }
 static inline __device__ int read_parent(const int *at) {
   return *(const volatile int *)at;
@@ -26,29 +29,33 @@ struct Step {
   static constexpr int threads = 256;
   GrayLabelling job;
 
-  __device__ bool exists() const { return thread_x() < job.row_words * job.height; }
+  __device__ bool exists() const { return thread_x() < job.row_words * gray_strips(&job); }
   __device__ int x() const { return thread_x() % job.row_words; }
-  __device__ int y() const { return thread_x() / job.row_words; }
+  __device__ int y() const { return thread_x() / job.row_words * gray_strip_rows(&job); }
 };
 
 struct Plant : Step {
   GrayView<const WidePacket> src;
   int width;
 
-  __device__ void operator()() const {
+  __device__ uint32_t bits_of(int row) const {
     constexpr int packets = 32 / packet_pixels;
-    if (!exists())
-      return;
     uint32_t bits = 0;
 #pragma unroll
     for (int p = 0; p < packets; p++) {
-      const WidePacket packet = src.clamped(x() * packets + p, y());
+      const WidePacket packet = src.clamped(x() * packets + p, row);
 #pragma unroll
       for (int i = 0; i < packet_pixels; i++)
         if (packet.word[i / word_pixels] & (uint32_t)PIXEL_MAX << i % word_pixels * DEPTH)
           bits |= 1U << (p * packet_pixels + i);
     }
-    gray_plant(&job, thread_x(), bits & ~0U >> gray_max(32 * (x() + 1) - width, 0));
+    return bits & ~0U >> gray_max(32 * (x() + 1) - width, 0);
+  }
+
+  __device__ void operator()() const {
+    if (exists())
+      gray_plant(&job, x(), y(), bits_of(y()),
+                 job.diagonal && y() + 1 < job.height ? bits_of(y() + 1) : 0);
   }
 };
 
@@ -106,9 +113,10 @@ template <bool Listing> struct Measure : Step {
     __syncthreads();
     GrayRegion part = {};
     int held = -1;
-    for (uint32_t bits = exists() ? job.bits[thread_x()] : 0; bits;) {
+    for (GrayStrip strip = exists() ? gray_strip(&job, x(), y()) : GrayStrip{};
+         strip.upper | strip.lower;) {
       int root;
-      const GrayRegion run = gray_take_run(&job, x(), y(), &bits, &root);
+      const GrayRegion run = gray_take_run(&job, x(), y(), &strip, &root);
       if (root != held) {
         gather(held, part);
         part = {};
@@ -133,6 +141,8 @@ template <bool Listing> struct Measure : Step {
 
 /* Counts each block's regions, or gives them places after those of the blocks before. */
 template <bool Placing> struct Tally : Step {
+  __device__ bool exists() const { return thread_x() < job.row_words * job.height; }
+
   __device__ void operator()() const {
     uint32_t *room = shared_memory<uint32_t>();
     const uint32_t own = exists() ? gray_tally(&job, thread_x(), nullptr) : 0;
@@ -157,10 +167,12 @@ void GRAY_VARIANT(regions)(GrayQueue *queue, const GrayPlane *src, const GrayLab
   const Step step = {*labelling};
   const Shape words = {gray_div_up(labelling->row_words * labelling->height, Step::threads), 1,
                        dim3(Step::threads), sizeof(Measure<true>::Cache)};
-  launch(queue, words, Plant{step, view_of<const WidePacket>(*src), src->width});
-  launch(queue, words, Link{step});
-  launch(queue, words, Measure<false>{step});
+  Shape strips = words;
+  strips.blocks_x = gray_div_up(labelling->row_words * gray_strips(labelling), Step::threads);
+  launch(queue, strips, Plant{step, view_of<const WidePacket>(*src), src->width});
+  launch(queue, strips, Link{step});
+  launch(queue, strips, Measure<false>{step});
   launch(queue, words, Tally<false>{step});
   launch(queue, words, Tally<true>{step});
-  launch(queue, words, Measure<true>{step});
+  launch(queue, strips, Measure<true>{step});
 }

@@ -26,6 +26,7 @@ template <GrayWindowKind Kind> struct Window {
   ByteOrder order;
   bool narrow; /* a 16-bit frame gives an 8-bit mask */
   GrayWindow window;
+  GrayDivisor by_area;
   int margin, outputs, rows; /* of a block; the first two are multiples of four */
 
   __device__ static Total total_of(uint32_t value) {
@@ -37,10 +38,10 @@ template <GrayWindowKind Kind> struct Window {
 
   __device__ uint32_t output(uint32_t value, Total total) const {
     if constexpr (with_squares)
-      return gray_window_output(&window, Kind, PIXEL_MAX, value, (uint32_t)total.sum,
+      return gray_window_output(&window, Kind, by_area, PIXEL_MAX, value, (uint32_t)total.sum,
                                 (double)total.squares);
     else
-      return gray_window_output(&window, Kind, PIXEL_MAX, value, total, 0);
+      return gray_window_output(&window, Kind, by_area, PIXEL_MAX, value, total, 0);
   }
 
   __device__ void store(int x, int y, const uint32_t (&results)[4]) const {
@@ -128,7 +129,7 @@ void run_window(GrayQueue *queue, const GrayPlane &src, const GrayPlane &dst, Gr
          {across, gray_div_up(src.height, rows), dim3(threads),
           (Kernel::columns + 4 + warp_lanes) * sizeof(typename Kernel::Total)},
          Kernel{Pixels(src), view_of<uint32_t>(dst), order_of(dst), dst.depth < DEPTH, window,
-                margin, outputs, rows});
+                gray_divisor(window.size * window.size), margin, outputs, rows});
 }
 
 /* The reciprocal is rounded up, by too little to carry any quotient over a whole number. */

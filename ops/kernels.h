@@ -47,8 +47,11 @@
   X(remove_background, const GrayPlane *src, const GrayPlane *background, const GrayPlane *dst,    \
     GrayRemoval removal)
 
-/* These are NULL on other backends. */
+/* These are NULL on other backends. morph_rect_pair keeps the first pass's result to itself, and
+ * the second finds it in whichever of its planes has no data. */
 #define GRAY_CPU_KERNELS(X)                                                                        \
+  X(morph_rect_pair, const GrayPass *first, const GrayPass *second, GrayReach first_reach,         \
+    GrayReach second_reach)                                                                        \
   X(morph_columns, const GrayPass *pass, const GrayColumns *columns, bool replicate)
 
 #define GRAY_KERNEL_FIELD(name, ...) void (*name)(GrayQueue * queue, __VA_ARGS__);

@@ -3,6 +3,9 @@
 /* A cross with fewer rows is quicker as taps than as two lines. */
 enum { LEAST_CROSS_ROWS = 15 };
 
+/* Up to here, repeating the rows between two slabs costs less than a trip through memory. */
+enum { MOST_PAIRED_ROWS = 7 };
+
 void gray_morph_use_rect(GrayMorph *morph, int width, int height) {
   morph->method = GRAY_BY_RECT;
   morph->reach = gray_reach_of(width, height);
@@ -102,15 +105,19 @@ static void by_parabola(GrayQueue *queue, GrayPass pass, GrayParabola parabola) 
   run->morph_parabola(queue, &pass, gray_all_rows(&between), parabola);
 }
 
+static GrayReach reach_of(const GrayMorph *morph, const GrayPass *pass, int times) {
+  const GrayReach once = morph->reach;
+  return pass->dilate ? (GrayReach){once.right * times, once.left * times, once.down * times,
+                                    once.up * times}
+                      : (GrayReach){once.left * times, once.right * times, once.up * times,
+                                    once.down * times};
+}
+
 /* Applies the shape `times` times at once; only a rectangle can do that for more than one. */
 static void apply(const GrayMorph *morph, GrayQueue *queue, const GrayPass *pass, int times) {
   const int mark = queue->scratch_used;
   const GrayKernels *run = gray_kernels(queue, &pass->src);
-  const GrayReach once = morph->reach;
-  const GrayReach reach =
-      pass->dilate
-          ? (GrayReach){once.right * times, once.left * times, once.down * times, once.up * times}
-          : (GrayReach){once.left * times, once.right * times, once.up * times, once.down * times};
+  const GrayReach reach = reach_of(morph, pass, times);
   /* Zeros never win a dilation, and they win every flat erosion that reaches them. */
   const bool zeros = morph->border == GRAY_BORDER_ZERO && !pass->dilate;
   if (morph->method == GRAY_BY_RECT)
@@ -159,7 +166,12 @@ void gray_morph_run(const GrayMorph *morph, GrayQueue *queue, const GrayPlane *s
     return;
   }
   const int mark = queue->scratch_used;
-  if (!gray_scratch_like(queue, src, &first.dst))
+  const GrayKernels *run = gray_kernels(queue, src);
+  const GrayReach reach = reach_of(morph, &first, morph->iterations);
+  const bool paired = run->morph_rect_pair && morph->method == GRAY_BY_RECT &&
+                      morph->border != GRAY_BORDER_ZERO && reach.up + reach.down < MOST_PAIRED_ROWS;
+  first.dst.data = NULL;
+  if (!paired && !gray_scratch_like(queue, src, &first.dst))
     return;
   const GrayPass second = {
       .src = op == GRAY_GRADIENT ? *src : first.dst,
@@ -170,7 +182,12 @@ void gray_morph_run(const GrayMorph *morph, GrayQueue *queue, const GrayPlane *s
                                                    : GRAY_STORE_RESULT_MINUS_OTHER,
       .other = op == GRAY_GRADIENT ? first.dst : *src,
   };
-  iterate(morph, queue, first);
-  iterate(morph, queue, second);
+  if (paired) {
+    run->morph_rect_pair(queue, &first, &second, reach,
+                         reach_of(morph, &second, morph->iterations));
+  } else {
+    iterate(morph, queue, first);
+    iterate(morph, queue, second);
+  }
   queue->scratch_used = mark;
 }

@@ -6,21 +6,15 @@
 /* Maps black..black+span onto 0..top, rounding half up. */
 typedef struct {
   int black;
-  uint32_t span, top;
-  uint32_t gain; /* top / span, with 16 bits after the point */
+  uint32_t span;
+  uint64_t gain, bias; /* with 32 bits after the point, rounded up */
 } GrayRamp;
 
 GRAY_INLINE GrayRamp gray_ramp_of(int black, int white, int top) {
-  GrayRamp ramp = {black, (uint32_t)(white - black), (uint32_t)top,
-                   ((uint32_t)top << 16) / (uint32_t)(white - black)};
+  const uint32_t span = (uint32_t)(white - black);
+  GrayRamp ramp = {black, span, (((uint64_t)top << 32) + span - 1) / span,
+                   (((uint64_t)(span / 2) << 32) + span - 1) / span};
   return ramp;
-}
-
-/* The gain gives the quotient or one less, and the remainder says which. */
-GRAY_INLINE uint32_t gray_ramp_at(const GrayRamp *ramp, int value) {
-  const uint32_t above = (uint32_t)gray_clamp(value - ramp->black, 0, (int)ramp->span);
-  const uint32_t estimate = (above * ramp->gain + 32768) >> 16;
-  return estimate + (above * ramp->top + ramp->span / 2 - estimate * ramp->span >= ramp->span);
 }
 
 typedef struct {
@@ -97,6 +91,22 @@ GRAY_INLINE pixel gray_masked(const GrayMaskRule *rule, pixel value, bool binary
   return binary
              ? level
              : (pixel)(level | (value & (inside ? (pixel)rule->keeps[1] : (pixel)rule->keeps[0])));
+}
+
+GRAY_INLINE pixel gray_ramp_offset(const GrayRamp *ramp, pixel value) {
+  const pixel black = (pixel)gray_min(ramp->black, PIXEL_MAX);
+  const pixel span = (pixel)gray_min((int)ramp->span, PIXEL_MAX);
+  const pixel over = (pixel)((value > black ? value : black) - black);
+  return over < span ? over : span;
+}
+
+/* Rounding the gain up adds less than 1 / span, so no level is carried over a whole number. */
+GRAY_INLINE uint16_t gray_ramp_at(const GrayRamp *ramp, pixel value) {
+  const uint32_t offset = gray_ramp_offset(ramp, value);
+  const uint32_t low = offset * (uint16_t)ramp->gain + (uint16_t)ramp->bias;
+  return (uint16_t)((offset * (uint32_t)(ramp->gain >> 16) + (uint32_t)(ramp->bias >> 16) +
+                     (low >> 16)) >>
+                    16);
 }
 
 GRAY_INLINE pixel gray_shift(pixel value, pixel white, int bits) {

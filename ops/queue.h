@@ -20,6 +20,7 @@ struct GrayQueue {
   char instructions[16];         /* such as avx2 or sm_90 */
   int threads;                   /* 0 picks by the size of the work */
   GrayTile tile;                 /* of the morph_taps kernel */
+  size_t cache_bytes;            /* on the host, what a thread's tables can keep in its cache */
   GrayError error;
   uint64_t uploads, downloads;
   void *stream; /* on a device, the one that kernels go to */

@@ -7,6 +7,7 @@ void gray_find_regions(GrayQueue *queue, const GrayPlane *src, GrayLabelling lab
   labelling.height = src->height;
   const size_t words = (size_t)labelling.row_words * (size_t)src->height;
   labelling.bits = gray_scratch(queue, words * sizeof(uint32_t));
+  labelling.nodes = gray_scratch(queue, words * sizeof(uint16_t));
   labelling.parents = gray_scratch(queue, 16 * words * sizeof(int));
   labelling.areas = gray_scratch(queue, 16 * words * sizeof(uint32_t));
   labelling.tallies = gray_scratch(queue, (words / 256 + (size_t)src->height) * sizeof(uint32_t));

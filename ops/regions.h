@@ -21,12 +21,21 @@ typedef struct {
   /* Set by gray_find_regions. */
   int row_words, height;
   uint32_t *bits;    /* a word for each 32 pixels of a row */
+  uint16_t *nodes;   /* for each word, the runs whose first pixels it holds */
   int *parents;      /* for each possible run: 16 to a word */
   uint32_t *areas;   /* likewise; later, a root's place in the table */
   uint32_t *tallies; /* one for each row or each 256 words, whichever is more */
   uint32_t *count;
   GrayRegion *table;
 } GrayLabelling;
+
+GRAY_INLINE int gray_strip_rows(const GrayLabelling *labelling) {
+  return labelling->diagonal ? 2 : 1;
+}
+
+GRAY_INLINE int gray_strips(const GrayLabelling *labelling) {
+  return gray_div_up(labelling->height, gray_strip_rows(labelling));
+}
 
 /* Leaves the count at the start of the queue's state, and from this offset the regions that are
  * listed, in the order of their first pixels. */

@@ -28,9 +28,18 @@ static GrayUnits units_of(uint32_t from, uint32_t to) {
     common = rest;
     rest = next;
   }
-  return (GrayUnits){to / common, from / common};
+  return (GrayUnits){to / common, from / common, gray_divisor(to / common)};
 }
 
 GrayAreas gray_resize_areas(const GrayPlane *from, const GrayPlane *to) {
-  return (GrayAreas){units_of(from->width, to->width), units_of(from->height, to->height)};
+  const GrayUnits across = units_of(from->width, to->width);
+  const GrayUnits down = units_of(from->height, to->height);
+  return (GrayAreas){across, down, gray_divisor(across.output * down.output)};
+}
+
+int gray_resize_binning(const GrayAreas *areas) {
+  const uint32_t factor = areas->across.output;
+  const bool bins = areas->across.input == 1 && areas->down.input == 1 &&
+                    areas->down.output == factor && factor >= 2 && factor <= GRAY_MOST_BINNING;
+  return bins ? (int)factor : 0;
 }

@@ -1,7 +1,7 @@
 /* The rules of resizing. All of them are exact, so a flat field stays flat. */
 #pragma once
 
-#include "ops/plane.h"
+#include "ops/divisor.h"
 #include "ops/table.h"
 
 /* An output position reads `first` and the sample after it, which has `weight` out of 2^depth. */
@@ -29,13 +29,19 @@ GRAY_INLINE uint32_t gray_weigh_again(uint32_t first, uint32_t second, uint32_t 
 /* Along one axis, an input pixel is `input` units long and an output pixel `output`. */
 typedef struct {
   uint32_t input, output;
+  GrayDivisor by_input;
 } GrayUnits;
 
 typedef struct {
   GrayUnits across, down;
+  GrayDivisor by_area; /* of an output pixel */
 } GrayAreas;
 
 GrayAreas gray_resize_areas(const GrayPlane *from, const GrayPlane *to);
+
+/* The factor if both sides shrink by the same small whole one, else 0. */
+enum { GRAY_MOST_BINNING = 4 };
+int gray_resize_binning(const GrayAreas *areas);
 
 /* The input pixels that an output pixel overlaps. Those between the two ends count in full. */
 typedef struct {
@@ -46,8 +52,10 @@ typedef struct {
 GRAY_INLINE GrayOverlap gray_overlap(GrayUnits units, int position) {
   const uint32_t start = (uint32_t)position * units.output;
   const uint32_t final = start + (units.output - 1);
-  GrayOverlap overlap = {(int)(start / units.input), (int)(final / units.input),
-                         units.input - start % units.input, final % units.input + 1};
+  const uint32_t first = gray_divide(start, units.by_input);
+  const uint32_t last = gray_divide(final, units.by_input);
+  GrayOverlap overlap = {(int)first, (int)last, (first + 1) * units.input - start,
+                         final + 1 - last * units.input};
   if (overlap.first == overlap.last)
     overlap.first_weight = overlap.last_weight = units.output;
   return overlap;
@@ -62,5 +70,5 @@ GRAY_INLINE uint32_t gray_overlap_weight(const GrayOverlap *overlap, GrayUnits u
 GRAY_INLINE uint32_t gray_area_mean(uint64_t sum, GrayAreas areas) {
   const uint32_t area = areas.across.output * areas.down.output;
   sum += area / 2;
-  return sum >> 32 ? (uint32_t)(sum / area) : (uint32_t)sum / area;
+  return sum < UINT32_MAX ? gray_divide((uint32_t)sum, areas.by_area) : (uint32_t)(sum / area);
 }

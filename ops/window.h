@@ -1,6 +1,7 @@
 /* The rules of the filters that need only the sums over a square window. */
 #pragma once
 
+#include "ops/divisor.h"
 #include "ops/point.h"
 #include "ops/table.h"
 
@@ -23,16 +24,9 @@ GRAY_INLINE bool gray_window_reflects(const GrayWindow *window) {
   return window->kind != GRAY_WINDOW_ADAPTIVE;
 }
 
-/* sum / area, rounded half up. `scale` is 2 / area; its estimate is off by at most one. */
-GRAY_INLINE int gray_rounded_mean(uint32_t sum, int area, float scale) {
-  sum += (uint32_t)area / 2;
-  const int estimate = (int)((float)(int)(sum >> 1) * scale + scale / 4);
-  const int rest = (int)(sum - (uint32_t)estimate * (uint32_t)area);
-  return estimate + (rest >= area) - (rest < 0);
-}
-
-GRAY_INLINE int gray_window_output(const GrayWindow *window, GrayWindowKind kind, int maximum,
-                                   int value, uint32_t sum, double squares) {
+GRAY_INLINE int gray_window_output(const GrayWindow *window, GrayWindowKind kind,
+                                   GrayDivisor by_area, int maximum, int value, uint32_t sum,
+                                   double squares) {
   const int area = window->size * window->size;
   int level = 0;
   if (kind == GRAY_WINDOW_SAUVOLA) {
@@ -42,7 +36,7 @@ GRAY_INLINE int gray_window_output(const GrayWindow *window, GrayWindowKind kind
         mean * (1 + window->k * (sqrt(variance > 0 ? variance : 0) * (1 / window->range) - 1));
     level = real < 0 ? -1 : (int)(real < maximum ? real : maximum);
   } else {
-    level = gray_rounded_mean(sum, area, 2.0F / (float)area) - window->offset;
+    level = (int)gray_divide(sum + (uint32_t)area / 2, by_area) - window->offset;
   }
   return kind == GRAY_WINDOW_MEAN
              ? level

@@ -32,6 +32,22 @@ TEST(manual_levels_between_all_formats) {
   }
 }
 
+TEST(every_level_rounds_exactly_at_the_ends_of_the_spans) {
+  static const int spans[] = {1, 2, 255, 256, 510, 4095, 32767, 32768, 32769, 64036, 65534, 65535};
+  g_autoptr(Image) image = image_flat(GRAY16_LE, 256, 256, 0);
+  EACH_PIXEL (image, x, y)
+    AT(image, x, y) = 256 * y + x;
+  for (int i = 0; i < 2 * (int)G_N_ELEMENTS(spans) + test_cases(40); i++) {
+    const int span = i / 2 < (int)G_N_ELEMENTS(spans) ? spans[i / 2] : random_between(1, 65535);
+    const GstVideoFormat format = gray_formats[i % 2];
+    g_autofree char *description =
+        g_strdup_printf("graylevels @ white-level=%d ! capsfilter caps=video/x-raw,format=%s", span,
+                        gst_video_format_to_string(format));
+    g_autoptr(Image) expected = stretched(image, format, 0, span, 1);
+    assert_result(description, image, expected);
+  }
+}
+
 TEST(twelve_bit_levels_do_not_wrap) {
   g_autoptr(Image) image = image_parse(GRAY16_LE, "0 1024 4095 5000");
   g_autoptr(Image) expected = image_parse(GRAY8, "0 64 255 255");
@@ -84,6 +100,19 @@ TEST(automatic_levels_are_percentiles_of_the_region) {
                                  any_device(), percent, left, top, part->width, part->height);
     assert_window(rig, image, part->pixels[count * percent / 100],
                   part->pixels[count - 1 - count * percent / 100]);
+  }
+}
+
+TEST(large_frames_are_counted_exactly_whether_or_not_levels_repeat) {
+  for (int i = 0; i < (testing_simulator() ? 1 : 9); i++) {
+    g_autoptr(Image) image = image_noise(gray_formats[i % 3], 1203, i < 6 ? 900 : 120);
+    EACH_PIXEL (image, x, y)
+      AT(image, x, y) = AT(image, i < 3 && x % 16 < 8 ? x / 16 * 16 : x, y);
+    const int count = image->width * image->height;
+    g_autofree int *sorted = g_memdup2(image->pixels, count * sizeof(int));
+    qsort(sorted, count, sizeof(int), ascending);
+    g_autoptr(Rig) rig = rig_new("graylevels @ n-threads=1 post-messages=true clip=25");
+    assert_window(rig, image, sorted[count / 4], sorted[count - 1 - count / 4]);
   }
 }
 

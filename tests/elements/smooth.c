@@ -62,8 +62,23 @@ TEST(boxes_and_gaussians) {
   check("box", 254, 3, 300);
 }
 
+TEST(the_mean_of_every_size_rounds_on_both_sides_of_a_half) {
+  for (int size = 1; size <= 255; size += testing_simulator() ? 23 : 1) {
+    /* Only the middle pixel's window is the whole frame. */
+    g_autoptr(Image) image = image_flat(GRAY16_LE, size, size, 65534);
+    g_autoptr(Rig) rig = rig_new("graysmooth @ method=box size=%d", size);
+    const int half = (size * size + 1) / 2;
+    for (int raised = half - 1; raised <= half; raised++) {
+      for (int i = 0; i < raised; i++)
+        image->pixels[i] = 65535;
+      g_autoptr(Image) result = rig_run(rig, image, PACK_DEFAULT);
+      fail_unless_equals_int(AT(result, size / 2, size / 2), raised == half ? 65535 : 65534);
+    }
+  }
+}
+
 TEST(small_windows_on_frames_that_are_all_border) {
-  for (int width = 1; width < 15; width++)
+  for (int width = 1; width < 37; width++)
     for (int height = 1; height < 5; height++)
       for (int size = 3; size <= 5; size += 2) {
         check("box", size, width, height);
