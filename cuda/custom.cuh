@@ -55,11 +55,13 @@ struct Frame {
     const unsigned i = (unsigned)x - (unsigned)left, j = (unsigned)y - (unsigned)row + 1;
     if (!cached || i >= run || j > 2)
       return reorder<GRAY_INPUT_SWAPPED>(view.clamped(x, y));
+    /* Masks, because a choice of words would become an index and put all of them on the stack. */
+    const auto only = [](bool wanted, uint32_t word) { return word & -(uint32_t)wanted; };
     uint32_t word = 0;
 #pragma unroll
     for (unsigned k = 0; k < run / per_word; k++)
-      if (k == i / per_word)
-        word = j == 0 ? above.at[k] : j == 1 ? own.at[k] : below.at[k];
+      word |= only(k == i / per_word,
+                   only(j == 0, above.at[k]) | only(j == 1, own.at[k]) | only(j == 2, below.at[k]));
     return (Input)(reorder<GRAY_INPUT_SWAPPED>(word) >> i % per_word * 8 * sizeof(Input));
   }
 };
