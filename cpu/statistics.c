@@ -43,11 +43,13 @@ typedef struct {
   GrayPlane src;
   uint32_t *bins;
   pthread_mutex_t *lock;
+  size_t band_bytes;
 } Histogram;
 
 /* Counting is bound by its stores, so it goes by words of 16 bits: one pixel, or two. A count has
  * to wait for the last one of its bin, so where neighbours are often equal, each of four has a
- * table of its own. Bins are in stored byte order. */
+ * table of its own; where nearly all are, four are counted at once. Bins are in stored byte order.
+ */
 enum { TABLE_PITCH = 65536 + 16, MOST_TABLES = 4 };
 
 typedef struct {
@@ -88,26 +90,30 @@ static void fold_words(Counts *counts, int tables) {
 }
 
 /* Clearing and folding a table takes as long as counting some 60,000 words. */
-static int tables_for(const GrayPlane *band) {
-  const size_t bytes = gray_plane_bytes(band);
-  if (bytes < 1 << 20)
-    return DEPTH == 16 || bytes >= 1 << 17;
+static int most_tables(const Histogram *job) {
+  return job->band_bytes >= 1 << 20 ? MOST_TABLES : DEPTH == 16 || job->band_bytes >= 1 << 17;
+}
+
+static size_t counts_bytes(int tables) {
+  return offsetof(Counts, words) + sizeof(uint32_t) * TABLE_PITCH * (size_t)tables;
+}
+
+static bool often_repeats(const GrayPlane *band) {
   const loose_word *row = gray_row(band, band->height / 2);
   const int words = (int)gray_row_bytes(band) / 2;
   int repeats = 0;
   for (int i = 1; i < words; i++)
     repeats += row[i] == row[i - 1];
-  return repeats > words / 8 && repeats < words - words / 16 ? MOST_TABLES : 1;
+  return repeats > words / 8 && repeats < words - words / 16;
 }
 
 static void histogram_band(const void *context, int first, int end, void *scratch) {
   const Histogram *job = context;
   const int width = job->src.width;
   const GrayPlane band = gray_rows(&job->src, first, end);
-  const int tables = tables_for(&band);
+  const int tables = gray_min(most_tables(job), often_repeats(&band) ? MOST_TABLES : 1);
   const int in_words = tables ? width - width % WORD_PIXELS : 0;
-  Counts *counts =
-      memset(scratch, 0, offsetof(Counts, words) + sizeof(uint32_t) * TABLE_PITCH * (size_t)tables);
+  Counts *counts = memset(scratch, 0, counts_bytes(tables));
   uint32_t *own = DEPTH == 8 ? counts->bins : counts->words;
   for (int y = first; y < end; y++) {
     const loose_pixel *row = row_of(&job->src, y);
@@ -155,10 +161,12 @@ static void reorder_bins(uint32_t *bins) {
 void GRAY_VARIANT(judge)(GrayQueue *queue, const GrayPlane *src, GrayQuestion question,
                          GrayAnalysis *analysis) {
   pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-  const Histogram job = {gray_crop(src, question.box), analysis->bins, &lock};
-  const size_t cost = (size_t)job.src.width * (size_t)job.src.height * (DEPTH == 8 ? 4 : 1);
-  gray_run_bands(queue, &(GrayBands){histogram_band, &job, job.src.height, cost, sizeof(Counts),
-                                     job.src.height / gray_queue_threads(queue, cost)});
+  const GrayPlane part = gray_crop(src, question.box);
+  const size_t cost = (size_t)part.width * (size_t)part.height * (DEPTH == 8 ? 4 : 1);
+  const int threads = gray_queue_threads(queue, cost);
+  const Histogram job = {part, analysis->bins, &lock, gray_plane_bytes(&part) / (size_t)threads};
+  gray_run_bands(queue, &(GrayBands){histogram_band, &job, part.height, cost,
+                                     counts_bytes(most_tables(&job)), part.height / threads});
   if (queue->error.kind)
     return;
   if (src->swapped)

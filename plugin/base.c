@@ -1,8 +1,8 @@
 #include "plugin/base.h"
 
 #include "plugin/allocation.h"
-
-#include <string.h>
+#include "plugin/backends.h"
+#include "plugin/metas.h"
 
 G_DEFINE_ABSTRACT_TYPE(GstGrayBase, gst_gray_base, GST_TYPE_BASE_TRANSFORM)
 
@@ -12,51 +12,20 @@ static GstGrayBaseClass *class_of(gpointer self) {
   return G_TYPE_INSTANCE_GET_CLASS(self, GST_TYPE_GRAY_BASE, GstGrayBaseClass);
 }
 
-static void replace_settings(GstGrayBase *self, GraySettings **slot, GraySettings *settings) {
-  gray_settings_free(&class_of(self)->schema, *slot);
-  *slot = settings;
-}
-
 /* Properties */
 
 static void set_setting(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
-  GST_OBJECT_LOCK(object);
-  gray_settings_set(&class_of(object)->schema, ((GstGrayBase *)object)->edited, id - 1, value);
-  if (GST_STATE(object) >= GST_STATE_PAUSED)
-    gray_settings_replace_group(&class_of(object)->schema, ((GstGrayBase *)object)->edited, id - 1);
-  GST_OBJECT_UNLOCK(object);
+  gray_edits_set(&((GstGrayBase *)object)->edits, id - 1, value);
 }
 
 static void get_setting(GObject *object, guint id, GValue *value, GParamSpec *spec) {
-  GST_OBJECT_LOCK(object);
-  gray_settings_get(&class_of(object)->schema, ((GstGrayBase *)object)->edited, id - 1, value);
-  GST_OBJECT_UNLOCK(object);
-}
-
-static void publish_settings(GstGrayBase *self) {
-  const GraySchema *schema = &class_of(self)->schema;
-  GST_OBJECT_LOCK(self);
-  if (!self->published || !gray_settings_equal(schema, self->published, self->edited)) {
-    replace_settings(self, &self->published, gray_settings_copy(schema, self->edited));
-    self->changed = true;
-  }
-  GST_OBJECT_UNLOCK(self);
+  gray_edits_get(&((GstGrayBase *)object)->edits, id - 1, value);
 }
 
 /* GObject calls this once for all the properties of one g_object_set. */
 static void dispatch_properties_changed(GObject *object, guint count, GParamSpec **specs) {
-  publish_settings((GstGrayBase *)object);
+  gray_edits_publish(&((GstGrayBase *)object)->edits);
   G_OBJECT_CLASS(gst_gray_base_parent_class)->dispatch_properties_changed(object, count, specs);
-}
-
-/* A copy of the published settings if they have changed, or if `always`. */
-static GraySettings *take_settings(GstGrayBase *self, bool always) {
-  GST_OBJECT_LOCK(self);
-  GraySettings *settings =
-      self->changed || always ? gray_settings_copy(&class_of(self)->schema, self->published) : NULL;
-  self->changed = false;
-  GST_OBJECT_UNLOCK(self);
-  return settings;
 }
 
 static void get_stats(GObject *object, guint id, GValue *value, GParamSpec *spec) {
@@ -73,6 +42,11 @@ static void get_stats(GObject *object, guint id, GValue *value, GParamSpec *spec
 }
 
 /* Plans */
+
+static void replace_active(GstGrayBase *self, GraySettings *settings) {
+  gray_settings_free(&class_of(self)->schema, self->active);
+  self->active = settings;
+}
 
 static bool check_settings(GstGrayBase *self, const GraySettings *settings, GrayError *error) {
   const GstGrayBaseClass *klass = class_of(self);
@@ -107,61 +81,34 @@ static bool make_plan(GstGrayBase *self, const GraySettings *settings, GrayError
 }
 
 static void adopt_new_settings(GstGrayBase *self) {
-  GraySettings *settings = take_settings(self, false);
+  GraySettings *settings = gray_edits_take(&self->edits, false);
   GrayError cause = {0};
   if (!settings)
     return;
   if (check_settings(self, settings, &cause) && make_plan(self, settings, &cause)) {
-    replace_settings(self, &self->active, settings);
+    replace_active(self, settings);
     return;
   }
   GrayError warning = {0};
   gray_fail(&warning, cause.kind, "keeping the last valid settings: %s", cause.message);
   gray_post(GST_ELEMENT(self), GST_MESSAGE_WARNING, &warning);
-  replace_settings(self, &settings, NULL);
+  gray_settings_free(&class_of(self)->schema, settings);
 }
 
 void gst_gray_base_replan(GstGrayBase *self) {
-  GST_OBJECT_LOCK(self);
-  self->changed = true;
-  GST_OBJECT_UNLOCK(self);
+  gray_edits_touch(&self->edits);
 }
 
 /* Start and stop */
 
-static GrayQueue *open_backend(GstGrayBase *self, GrayError *error) {
-  const GraySettings *settings = self->active;
-  const bool needs_cuda = class_of(self)->operation->needs_cuda;
-  if (settings->backend == GRAY_BACKEND_CPU && needs_cuda) {
-    gray_fail(error, GRAY_ERROR_SETTINGS, "backend=cpu cannot be used: this element needs CUDA");
-    return NULL;
-  }
-  if (settings->backend != GRAY_BACKEND_CPU) {
-    GrayError cause = {0};
-    GrayQueue *queue = gray_cuda_open(settings->device, &cause);
-    if (queue)
-      return queue;
-    if (settings->backend == GRAY_BACKEND_CUDA || needs_cuda) {
-      gray_fail(error, cause.kind, "%s: %s",
-                needs_cuda ? "this element needs CUDA" : "backend=cuda cannot be used",
-                cause.message);
-      return NULL;
-    }
-    GrayError warning = {0};
-    gray_fail(&warning, cause.kind, "using the CPU: %s", cause.message);
-    if (cause.kind != GRAY_ERROR_ABSENT)
-      gray_post(GST_ELEMENT(self), GST_MESSAGE_WARNING, &warning);
-  }
-  return gray_cpu_open();
-}
-
 static gboolean start(GstBaseTransform *transform) {
   GstGrayBase *self = (GstGrayBase *)transform;
   GrayError error = {0};
-  publish_settings(self);
-  replace_settings(self, &self->active, take_settings(self, true));
+  gray_edits_publish(&self->edits);
+  replace_active(self, gray_edits_take(&self->edits, true));
   if (check_settings(self, self->active, &error))
-    self->queue = open_backend(self, &error);
+    self->queue = gray_open_backend(GST_ELEMENT(self), self->active,
+                                    class_of(self)->operation->needs_cuda, &error);
   if (!self->queue) {
     gray_post(GST_ELEMENT(self), GST_MESSAGE_ERROR, &error);
     return FALSE;
@@ -249,40 +196,19 @@ static gboolean decide_allocation(GstBaseTransform *transform, GstQuery *query) 
   return gray_allocation_decide(query, &self->home);
 }
 
-/* A region of interest follows a change of size. */
-static void scale_meta(GstBaseTransform *transform, GstBuffer *output, GstMeta *meta,
-                       GstBuffer *input) {
-  const GstGrayBase *self = (GstGrayBase *)transform;
-  GstVideoInfo from;
-  GstVideoInfo to;
-  if (!gst_structure_has_name(gst_caps_get_structure(self->stream.output_caps, 0), "video/x-raw") ||
-      !meta->info->transform_func)
-    return;
-  gst_video_info_set_format(&from, GST_VIDEO_FORMAT_GRAY8, self->stream.input.width,
-                            self->stream.input.height);
-  gst_video_info_set_format(&to, GST_VIDEO_FORMAT_GRAY8, self->stream.output.width,
-                            self->stream.output.height);
-  meta->info->transform_func(output, meta, input, gst_video_meta_transform_scale_get_quark(),
-                             &(GstVideoMetaTransform){&from, &to});
-}
+/* Frames */
 
-/* Where pixels keep their places, metas about the picture's geometry stay true. */
 static gboolean transform_meta(GstBaseTransform *transform, GstBuffer *output, GstMeta *meta,
                                GstBuffer *input) {
-  static const char *const harmless[] = {GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
-                                         GST_META_TAG_VIDEO_ORIENTATION_STR, NULL};
-  const char *const *tags = gst_meta_api_type_get_tags(meta->info->api);
-  for (const char *const *tag = tags; tag && *tag; tag++)
-    if (!g_strv_contains(harmless, *tag))
-      return FALSE;
-  if (!class_of(transform)->operation->resizes || !tags ||
-      !g_strv_contains(tags, GST_META_TAG_VIDEO_SIZE_STR))
+  const GrayStream *stream = &((GstGrayBase *)transform)->stream;
+  if (!gray_meta_survives(meta))
+    return FALSE;
+  if (!class_of(transform)->operation->resizes || !gray_meta_follows_size(meta))
     return TRUE;
-  scale_meta(transform, output, meta, input);
+  if (gst_structure_has_name(gst_caps_get_structure(stream->output_caps, 0), "video/x-raw"))
+    gray_meta_scale(meta, input, &stream->input, output, &stream->output);
   return FALSE;
 }
-
-/* Frames */
 
 static void before_transform(GstBaseTransform *transform, GstBuffer *buffer) {
   if (transform->segment.format != GST_FORMAT_TIME)
@@ -302,17 +228,6 @@ static bool open_plane(GstGrayBase *self, GstBuffer *buffer, GstMapFlags flags, 
     return false;
   plane->frame = gst_gray_buffer_frame(buffer, plane, &placement, self->home.device);
   return plane->frame || gray_buffer_map(buffer, &placement, flags, plane, mapping, error);
-}
-
-/* A file gets the padding of the default layout too, so it must not be left as it was found. */
-static void zero_padding(const GrayPlane *plane, const GrayPlane *layout,
-                         const GrayMapping *mapping) {
-  const size_t row_bytes = gray_row_bytes(plane);
-  if (plane->stride != layout->stride || (size_t)plane->stride == row_bytes ||
-      (guint8 *)gray_row(plane, plane->height) > mapping->info.data + mapping->info.size)
-    return;
-  for (int y = 0; y < plane->height; y++)
-    memset((char *)gray_row(plane, y) + row_bytes, 0, (size_t)plane->stride - row_bytes);
 }
 
 static GstFlowReturn transform(GstBaseTransform *transform, GstBuffer *input, GstBuffer *output) {
@@ -341,7 +256,7 @@ static GstFlowReturn transform(GstBaseTransform *transform, GstBuffer *input, Gs
   if (self->queue->error.kind)
     gray_ledger_fail(ledger, &self->queue->error);
   if (target.buffer)
-    zero_padding(&job.output, &self->stream.output, &target);
+    gray_buffer_zero_padding(&target, &job.output, &self->stream.output);
   gray_buffer_unmap(&target);
   gray_buffer_unmap(&source);
   if (error.kind || ledger->failed)
@@ -395,15 +310,14 @@ static gboolean sink_event(GstBaseTransform *transform, GstEvent *event) {
 
 static void constructed(GObject *object) {
   GstGrayBase *self = (GstGrayBase *)object;
-  self->edited = gray_settings_new(&class_of(self)->schema);
+  gray_edits_init(&self->edits, GST_ELEMENT(self), &class_of(self)->schema);
   G_OBJECT_CLASS(gst_gray_base_parent_class)->constructed(object);
 }
 
 static void finalize(GObject *object) {
   GstGrayBase *self = (GstGrayBase *)object;
-  replace_settings(self, &self->edited, NULL);
-  replace_settings(self, &self->published, NULL);
-  replace_settings(self, &self->active, NULL);
+  gray_edits_clear(&self->edits);
+  replace_active(self, NULL);
   gray_ledger_unref(self->home.ledger);
   G_OBJECT_CLASS(gst_gray_base_parent_class)->finalize(object);
 }

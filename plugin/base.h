@@ -4,8 +4,8 @@
 
 #include "ops/queue.h"
 #include "plugin/caps.h"
+#include "plugin/edits.h"
 #include "plugin/memory.h"
-#include "plugin/settings.h"
 
 #include <gst/base/gstbasetransform.h>
 
@@ -48,9 +48,8 @@ typedef struct {
 typedef struct {
   GstBaseTransform parent;
 
-  /* Under the object lock. `published` takes `edited` when a whole g_object_set call is over. */
-  GraySettings *edited, *published;
-  bool changed;
+  /* Under the object lock. */
+  GrayEdits edits;
   const char *backend_name, *instructions;
   GrayHome home;
 

@@ -51,7 +51,7 @@ bool gray_capture_add(GrayCapture *capture, GstBuffer *buffer, const GrayPlane *
   GrayPlacement placement;
   GrayMapping mapping = {0};
   if (!capture->sums)
-    capture->sums = g_try_new0(double, (size_t)plane.width *plane.height);
+    capture->sums = g_try_malloc0(sizeof(double) * (size_t)plane.width * (size_t)plane.height);
   if (!capture->sums)
     return gray_fail(error, GRAY_ERROR_MEMORY, "out of host memory for a capture");
   if (!gray_buffer_place(buffer, layout, &placement, error) ||

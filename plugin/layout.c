@@ -1,6 +1,7 @@
 #include "plugin/layout.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static bool read_size(const GstStructure *fields, int *width, int *height, GrayError *error) {
   if (!gst_structure_get_int(fields, "width", width) ||
@@ -123,4 +124,14 @@ void gray_buffer_unmap(GrayMapping *mapping) {
   if (mapping->buffer)
     gst_buffer_unmap(mapping->buffer, &mapping->info);
   mapping->buffer = NULL;
+}
+
+void gray_buffer_zero_padding(const GrayMapping *mapping, const GrayPlane *plane,
+                              const GrayPlane *layout) {
+  const size_t row_bytes = gray_row_bytes(plane);
+  if (plane->stride != layout->stride || (size_t)plane->stride == row_bytes ||
+      (guint8 *)gray_row(plane, plane->height) > mapping->info.data + mapping->info.size)
+    return;
+  for (int y = 0; y < plane->height; y++)
+    memset((char *)gray_row(plane, y) + row_bytes, 0, (size_t)plane->stride - row_bytes);
 }

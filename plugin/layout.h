@@ -39,3 +39,7 @@ typedef struct {
 bool gray_buffer_map(GstBuffer *buffer, const GrayPlacement *placement, GstMapFlags flags,
                      GrayPlane *plane, GrayMapping *mapping, GrayError *error);
 void gray_buffer_unmap(GrayMapping *mapping);
+
+/* A file gets the padding of the default layout too, so it must not be left as it was found. */
+void gray_buffer_zero_padding(const GrayMapping *mapping, const GrayPlane *plane,
+                              const GrayPlane *layout);

@@ -4,8 +4,9 @@ elements = [
 ]
 
 plugin_sources = files(
-  'allocation.c', 'api.c', 'base.c', 'calibration.c', 'region.c', 'caps.c', 'matrix.c', 'picture.c', 'picture_png.c',
-  'picture_tiff.c', 'yuv.c', 'layout.c', 'ledger.c', 'memory.c', 'plugin.c', 'pool.c', 'settings.c',
+  'allocation.c', 'api.c', 'backends.c', 'base.c', 'calibration.c', 'caps.c', 'edits.c',
+  'host_pool.c', 'layout.c', 'ledger.c', 'matrix.c', 'memory.c', 'metas.c', 'picture.c',
+  'picture_png.c', 'picture_tiff.c', 'plugin.c', 'pool.c', 'region.c', 'settings.c', 'yuv.c',
 )
 foreach name : elements
   plugin_sources += files('elements' / name + '.c')

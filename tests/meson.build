@@ -10,13 +10,16 @@ cuda_suites = ['compiler']
 gpu_suites = ['custom', 'custom_fault'] # users' kernels run only on a real one
 simulator_suites = ['faults']
 
-support = static_library('support', 'support/image.c', 'support/main.c', 'support/rig.c',
+heavy_suites = ['large'] # they need 8 GiB, so only the setup called heavy runs them
+
+support = static_library('support',
+  'support/allocations.c', 'support/image.c', 'support/locks.c', 'support/main.c', 'support/rig.c',
   include_directories: root, dependencies: test_dependencies)
 suite_sources = []
-foreach name : pixel_suites + other_suites + cuda_suites + gpu_suites + simulator_suites
+foreach name : pixel_suites + other_suites + cuda_suites + gpu_suites + simulator_suites + heavy_suites
   suite_sources += 'elements' / name + '.c'
 endforeach
-runner = executable('gray-tests', suite_sources,
+runner = executable('gray-tests', suite_sources, export_dynamic: true,
   link_whole: support, include_directories: root, dependencies: test_dependencies)
 
 # Each entry: a target, its plugin and its suites.
@@ -46,6 +49,11 @@ foreach target : targets
   endforeach
 endforeach
 
+foreach target : ['baseline', 'cuda']
+  test('large-' + target, runner, args: [target, heavy_suites], suite: 'heavy', env: environments[target],
+    depends: plugin, timeout: 900, is_parallel: false)
+endforeach
+
 if nvcc.found()
   two_textures = custom_target(input: 'kernels/two_textures.cu', output: 'two_textures.o',
     depfile: 'two_textures.d', command: nvcc_command)
@@ -57,10 +65,15 @@ if nvcc.found()
 
   # An application has its own CUDA runtime.
   foreach target, runtime : {'cuda': cudart, 'simulator': declare_dependency(link_with: simulated_plugin)}
-    application = executable('gray-api-tests-' + target, 'api/frames.c', link_whole: support,
+    application = executable('gray-api-tests-' + target, 'api/frames.c',
+      target == 'cuda' ? 'api/soak.c' : [], export_dynamic: true, link_whole: support,
       include_directories: root, dependencies: [test_dependencies, api, cuda_headers, runtime])
     test('api', application, args: [target, 'frames'], suite: target, env: environments[target],
       depends: target == 'cuda' ? plugin : simulated_plugin)
+    if target == 'cuda'
+      test('soak', application, args: [target, 'soak'], suite: 'heavy', env: environments[target],
+        depends: plugin, timeout: 900, is_parallel: false)
+    endif
   endforeach
 endif
 
@@ -86,9 +99,13 @@ endforeach
 
 test('manual', python, args: files('manual.py'), suite: 'python', env: script_environment, depends: plugin)
 
-add_test_setup('sanitizers', timeout_multiplier: 3, env: {
+add_test_setup('usual', is_default: true, exclude_suites: 'heavy')
+add_test_setup('heavy')
+add_test_setup('sanitizers', exclude_suites: ['heavy', 'python'], timeout_multiplier: 3, env: {
   'ASAN_OPTIONS': 'detect_stack_use_after_return=0', # the simulator switches stacks
   'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
-  'TSAN_OPTIONS': 'halt_on_error=1',
+  'TSAN_OPTIONS': 'halt_on_error=1:ignore_noninstrumented_modules=1',
   'G_SLICE': 'always-malloc',
 })
+# gst-check fails a run for the tracer's warning at exit.
+add_test_setup('leaks', exclude_suites: ['heavy', 'python'], env: {'GST_TRACERS': 'leaks'})

@@ -32,17 +32,6 @@ TEST(bad_layouts_are_named) {
   assert_layout_refused(99, 12, 0, 3, "video meta says 5x3");
 }
 
-TEST(frames_past_the_limits_are_refused_at_negotiation) {
-  static const int sizes[][2] = {{65537, 1}, {1, 65537}, {65536, 8193}, {G_MAXINT, G_MAXINT}};
-  for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
-    g_autoptr(Rig) rig = rig_new("grayfilter @");
-    GstCaps *caps = image_caps(&(Image){GRAY16_LE, sizes[i][0], sizes[i][1]});
-    gst_pad_push_event(rig->harness->srcpad, gst_event_new_caps(caps));
-    gst_caps_unref(caps);
-    assert_message(rig->bus, GST_MESSAGE_ERROR, "past the limits");
-  }
-}
-
 TEST(a_meta_larger_than_the_caps_gives_the_caps_size) {
   g_autoptr(Rig) rig = rig_new("grayfilter @");
   g_autoptr(Image) large = image_parse(GRAY8, "1 2 3 / 4 5 6 / 7 8 9");
@@ -149,19 +138,4 @@ TEST(our_memory_under_other_caps_is_read_as_those_caps_say) {
     g_autoptr(Image) result = rig_pull(rig);
     assert_images_equal(result, expected, readings[i].pixels);
   }
-}
-
-TEST(an_empty_gap_buffer_becomes_a_gap_event) {
-  g_autoptr(Rig) rig = rig_new("grayfilter @");
-  g_autoptr(Image) image = image_noise(GRAY8, 4, 4);
-  rig_set_caps(rig, image);
-  GstBuffer *gap = gst_buffer_new();
-  GST_BUFFER_PTS(gap) = 7;
-  GST_BUFFER_FLAG_SET(gap, GST_BUFFER_FLAG_GAP);
-  fail_unless_equals_int(gst_harness_push(rig->harness, gap), GST_FLOW_OK);
-  int gaps = 0;
-  for (GstEvent *event; (event = gst_harness_try_pull_event(rig->harness)); gst_event_unref(event))
-    gaps += GST_EVENT_TYPE(event) == GST_EVENT_GAP;
-  fail_unless_equals_int(gaps, 1);
-  fail_unless_equals_int(gst_harness_buffers_received(rig->harness), 0);
 }

@@ -65,35 +65,17 @@ TEST(a_failed_download_maps_as_zeros_and_stops_the_element) {
   fail_unless_equals_int(rig_push(rig, image, PACK_DEFAULT), GST_FLOW_ERROR);
 }
 
-static void keep_pixels(GstElement *sink, GstBuffer *buffer, GstPad *pad, GByteArray *pixels) {
-  gpointer data = NULL;
-  gsize size = 0;
-  gst_buffer_extract_dup(buffer, 0, gst_buffer_get_size(buffer), &data, &size);
-  g_byte_array_append(pixels, data, (guint)size);
-  g_free(data);
-}
-
-/* All the output of a short stream, or NULL if it ended in an error. */
-static GBytes *output_of(const char *element) {
-  g_autoptr(GByteArray) pixels = g_byte_array_new();
-  g_autoptr(GstElement) pipeline =
-      pipeline_new(FRAMES(2) "%s ! fakesink name=sink signal-handoffs=true", element);
-  g_signal_connect(element_named(pipeline, "sink"), "handoff", G_CALLBACK(keep_pixels), pixels);
-  g_autofree char *error = pipeline_run(pipeline);
-  return error ? NULL : g_bytes_new(pixels->data, pixels->len);
-}
-
 TEST(each_call_failing_in_turn_gives_an_error_or_the_right_frames) {
   Simulator *device = loaded_simulator();
   g_auto(GStrv) elements = every_element(false);
   for (GStrv element = elements; *element; element++) {
-    g_autoptr(GBytes) expected = output_of(*element);
+    g_autoptr(GBytes) expected = stream_through(*element);
     fail_unless(expected);
     int errors = 0;
     for (long call = 1; device->calls >= device->failing_call; call++) {
       const long live = device->live_objects;
       device->failing_call = device->calls + call;
-      g_autoptr(GBytes) result = output_of(*element);
+      g_autoptr(GBytes) result = stream_through(*element);
       errors += !result;
       fail_unless(!result || g_bytes_equal(result, expected), "%s: call %ld gave a wrong frame",
                   *element, call);

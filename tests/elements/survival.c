@@ -1,12 +1,9 @@
 /* The trials that every element must come through. */
+#include "tests/support/allocations.h"
 #include "tests/support/every.h"
 
-static bool on_a_real_gpu(void) {
-  return testing_cuda() && !testing_simulator();
-}
-
 TEST(state_cycles_seeks_and_stops_with_frames_in_flight) {
-  g_auto(GStrv) elements = every_element(on_a_real_gpu());
+  g_auto(GStrv) elements = every_element(testing_real_gpu());
   for (GStrv element = elements; *element; element++) {
     g_autoptr(GstElement) pipeline = pipeline_new(
         "videotestsrc num-buffers=3 ! video/x-raw,format=GRAY16_LE,width=33,height=9 ! %s ! queue "
@@ -27,7 +24,7 @@ TEST(state_cycles_seeks_and_stops_with_frames_in_flight) {
 }
 
 TEST(new_caps_on_every_frame_and_buffers_that_outlive_the_element) {
-  g_auto(GStrv) elements = every_element(on_a_real_gpu());
+  g_auto(GStrv) elements = every_element(testing_real_gpu());
   for (GStrv element = elements; *element; element++) {
     g_autofree char *reference = on_cpu(*element);
     g_autoptr(Image) expected = NULL;
@@ -49,6 +46,81 @@ TEST(new_caps_on_every_frame_and_buffers_that_outlive_the_element) {
     rig_free(rig);
     g_autoptr(Image) result = image_unpack(last, caps);
     assert_images_equal(result, expected, *element);
+  }
+}
+
+static int count_events(Rig *rig, GstEventType type) {
+  int count = 0;
+  for (GstEvent *event; (event = gst_harness_try_pull_event(rig->harness)); gst_event_unref(event))
+    count += GST_EVENT_TYPE(event) == type;
+  return count;
+}
+
+TEST(gaps_pass_and_eos_loses_no_frame_in_flight) {
+  g_auto(GStrv) elements = every_element(testing_real_gpu());
+  for (GStrv element = elements; *element; element++) {
+    g_autoptr(Image) image = image_noise(random_format(), 70, 9);
+    g_autofree char *reference = on_cpu(*element);
+    g_autoptr(Image) expected = run_once(reference, image);
+    g_autoptr(Rig) rig = rig_new("%s", *element);
+    rig_set_caps(rig, image);
+    for (int i = 0; i < 12; i++) {
+      GstBuffer *buffer = i % 3 == 0 ? gst_buffer_new() : image_pack(image, PACK_DEFAULT);
+      GST_BUFFER_PTS(buffer) = i;
+      GST_BUFFER_FLAG_SET(buffer, i % 3 < 2 ? GST_BUFFER_FLAG_GAP : 0);
+      fail_unless_equals_int(gst_harness_push(rig->harness, buffer), GST_FLOW_OK);
+    }
+    fail_unless_equals_int(count_events(rig, GST_EVENT_GAP), 4);
+    gst_harness_push_event(rig->harness, gst_event_new_eos());
+    fail_unless_equals_int(count_events(rig, GST_EVENT_EOS), 1);
+    fail_unless_equals_int(gst_harness_buffers_received(rig->harness), 8);
+    for (int i = 0; i < 8; i++) {
+      g_autoptr(Image) result = rig_pull(rig);
+      assert_images_equal(result, expected, *element);
+    }
+  }
+}
+
+TEST(an_empty_buffer_that_is_no_gap_is_an_error) {
+  g_auto(GStrv) elements = every_element(testing_real_gpu());
+  for (GStrv element = elements; *element; element++) {
+    g_autoptr(Rig) rig = rig_new("%s", *element);
+    rig_set_caps(rig, &(Image){GRAY8, 4, 4});
+    fail_unless_equals_int(gst_harness_push(rig->harness, gst_buffer_new()), GST_FLOW_ERROR);
+    assert_message(rig->bus, GST_MESSAGE_ERROR, "too short");
+  }
+}
+
+TEST(frames_past_the_limits_are_refused_before_any_allocation) {
+  static const int sizes[][2] = {{65537, 1}, {1, 65537}, {65536, 8193}, {G_MAXINT, G_MAXINT}};
+  g_auto(GStrv) elements = every_element(testing_real_gpu());
+  for (GStrv element = elements; *element; element++)
+    for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
+      g_autoptr(Rig) rig = rig_new("%s", *element);
+      g_autoptr(GstCaps) caps = image_caps(&(Image){GRAY16_LE, sizes[i][0], sizes[i][1]});
+      const long before = allocations.calls;
+      gst_pad_push_event(rig->harness->srcpad, gst_event_new_caps(caps));
+      assert_message(rig->bus, GST_MESSAGE_ERROR, "past the limits");
+      fail_unless_equals_int(allocations.calls, before);
+    }
+}
+
+TEST(each_host_allocation_failing_in_turn_gives_an_error) {
+  g_auto(GStrv) elements = every_element(false);
+  for (GStrv element = elements; *element; element++) {
+    g_autofree char *description = on_cpu(*element);
+    const long before = allocations.calls;
+    g_autoptr(GBytes) expected = stream_through(description);
+    const long needed = allocations.calls - before;
+    fail_unless(expected && needed > 0, "%s", description);
+    for (long call = 1; call <= needed; call++) {
+      allocations.failing_call = allocations.calls + call;
+      g_autoptr(GBytes) result = stream_through(description);
+      fail_unless(!result || g_bytes_equal(result, expected), "%s: allocation %ld", description,
+                  call);
+      fail_unless(call > 1 || !result, "%s did without its first allocation", description);
+    }
+    allocations.failing_call = 0;
   }
 }
 
@@ -91,7 +163,7 @@ static gpointer meddle(gpointer element) {
 }
 
 TEST(properties_changed_from_another_thread_lose_no_frame) {
-  g_auto(GStrv) elements = every_element(on_a_real_gpu());
+  g_auto(GStrv) elements = every_element(testing_real_gpu());
   g_autoptr(Image) image = image_noise(GRAY16_BE, 40, 12);
   for (GStrv element = elements; *element; element++) {
     g_autoptr(Rig) rig = rig_new("%s", *element);

@@ -1,12 +1,17 @@
 # The same plugin, with the simulator in place of NVIDIA's runtime and compiler.
 add_languages('cpp', native: false)
 
-simulated_kernels = []
+# ThreadSanitizer cannot follow the stacks that simulated threads switch between. It still sees the
+# host code, which is where real threads meet.
+unwatched = get_option('b_sanitize') == 'thread' ? ['-fno-sanitize=thread'] : []
+
+simulated_kernels = [static_library('threads', 'threads.c', c_args: unwatched,
+  include_directories: root, dependencies: [glib, cuda_headers])]
 foreach unit : cuda_units
   # Meson picks a compiler by the suffix, so each .cu file is given a .cpp name.
   source = custom_target(input: unit[1], output: unit[0] + '.cpp', command: ['cp', '@INPUT@', '@OUTPUT@'])
   simulated_kernels += static_library(unit[0], source,
-    cpp_args: unit[2] + [
+    cpp_args: unit[2] + unwatched + [
       '-include', meson.current_source_dir() / 'device.cuh', '-ffp-contract=off',
       '-fno-strict-aliasing', '-Wno-unknown-pragmas', '-Wno-unused-parameter', '-Wno-unused-function',
       '-Wno-maybe-uninitialized', '-Wno-unknown-warning-option',
@@ -18,7 +23,7 @@ foreach unit : cuda_units
   )
 endforeach
 
-simulated_plugin = shared_library('gstcudagray', 'runtime.c', 'threads.c',
+simulated_plugin = shared_library('gstcudagray', 'runtime.c',
   link_whole: plugin_core,
   link_with: [cpu, cuda_host, ops, simulated_kernels],
   include_directories: root,

@@ -23,7 +23,10 @@ bool testing_simulator(void) {
   return g_str_equal(target, "simulator");
 }
 bool testing_cuda(void) {
-  return g_str_equal(target, "cuda") || testing_simulator();
+  return testing_real_gpu() || testing_simulator();
+}
+bool testing_real_gpu(void) {
+  return g_str_equal(target, "cuda");
 }
 const char *backend_settings(void) {
   return testing_cuda() ? "backend=cuda" : "backend=cpu";

@@ -162,6 +162,25 @@ void assert_refused(const char *element, const char *text) {
   assert_pipeline_fails(pipeline, text);
 }
 
+static void keep_pixels(GstElement *sink, GstBuffer *buffer, GstPad *pad, GByteArray *pixels) {
+  gpointer data = NULL;
+  gsize size = 0;
+  gst_buffer_extract_dup(buffer, 0, gst_buffer_get_size(buffer), &data, &size);
+  g_byte_array_append(pixels, data, (guint)size);
+  g_free(data);
+}
+
+GBytes *stream_through(const char *element) {
+  g_autoptr(GByteArray) pixels = g_byte_array_new();
+  g_autoptr(GstElement) pipeline = pipeline_new(
+      "videotestsrc num-buffers=2 ! video/x-raw,format=GRAY8,width=64,height=16 ! %s ! "
+      "fakesink name=sink signal-handoffs=true",
+      element);
+  g_signal_connect(element_named(pipeline, "sink"), "handoff", G_CALLBACK(keep_pixels), pixels);
+  g_autofree char *error = pipeline_run(pipeline);
+  return error ? NULL : g_bytes_new(pixels->data, pixels->len);
+}
+
 GstStructure *next_report(GstBus *bus, const char *name) {
   g_autoptr(GstMessage) message = gst_bus_pop_filtered(bus, GST_MESSAGE_ELEMENT);
   fail_unless(message && gst_message_has_name(message, name), "no %s message", name);

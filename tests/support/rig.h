@@ -10,6 +10,7 @@
 const char *backend_settings(void);
 bool testing_cuda(void); /* real or simulated */
 bool testing_simulator(void);
+bool testing_real_gpu(void);
 
 /* How many random cases to try: `quick` in CI, times GRAY_TEST_EFFORT. */
 int test_cases(int quick);
@@ -59,6 +60,9 @@ void assert_pipeline_ends(GstElement *pipeline);
 void assert_pipeline_fails(GstElement *pipeline, const char *text);
 /* The element, fed one small frame, must end in an error that contains `text`. */
 void assert_refused(const char *element, const char *text);
+
+/* All that the element makes of a short stream, or NULL if that ended in an error. */
+GBytes *stream_through(const char *element);
 
 /* Defines a test and adds it to the suite named after its file. */
 void test_register(const char *file, const char *name, TFun test);

@@ -1,0 +1,93 @@
+/* Every element at the largest legal frame, and its memory as frames grow. The sanitizers' own use
+ * of memory would spoil these. */
+#include "tests/support/allocations.h"
+#include "tests/support/every.h"
+
+#include <sys/resource.h>
+
+enum { TILE = 128, WIDEST = 65536, TALLEST = (1 << 29) / WIDEST };
+
+/* Without the table's change of size, so that every element's output repeats as its input does. */
+static Rig *rig_for(const char *element, int width, int height) {
+  const bool resizes = g_str_has_prefix(element, "grayresize");
+  Rig *rig = rig_new("%.*s", (int)strcspn(element, resizes ? "!" : ""), element);
+  rig_set_caps(rig, &(Image){GRAY16_LE, width, height});
+  return rig;
+}
+
+static GstBuffer *tiled(const Image *tile, int width, int height) {
+  guint16 *pixels = g_new(guint16, (size_t)width * height);
+  for (int y = 0; y < height; y++) {
+    guint16 *row = pixels + (size_t)y * width;
+    for (int x = 0; x < width && y < TILE; x++)
+      row[x] = GUINT16_TO_LE(AT(tile, x % TILE, y));
+    if (y >= TILE)
+      memcpy(row, row - (size_t)TILE * width, sizeof *row * width);
+  }
+  return gst_buffer_new_wrapped(pixels, sizeof *pixels * width * height);
+}
+
+/* The bytes of the output's last tile. */
+static GBytes *far_corner(const char *element, GstBuffer *frame, int width, int height) {
+  g_autoptr(Rig) rig = rig_for(element, width, height);
+  gst_harness_push(rig->harness, gst_buffer_ref(frame));
+  assert_no_message(rig->bus);
+  g_autoptr(GstBuffer) output = gst_harness_pull(rig->harness);
+  const gsize stride = gst_buffer_get_size(output) / height;
+  const gsize row_bytes = stride / width * TILE;
+  guint8 *corner = g_malloc(TILE * row_bytes);
+  for (gsize y = 0; y < TILE; y++)
+    gst_buffer_extract(output, (height - y) * stride - row_bytes, corner + y * row_bytes,
+                       row_bytes);
+  return g_bytes_new_take(corner, TILE * row_bytes);
+}
+
+TEST(the_largest_frame_ends_as_a_small_one_does) {
+  g_autoptr(Image) tile = image_noise(GRAY16_LE, TILE, TILE);
+  g_autoptr(GstBuffer) small = tiled(tile, 4 * TILE, 4 * TILE);
+  g_autoptr(GstBuffer) largest = tiled(tile, WIDEST, TALLEST);
+  g_auto(GStrv) elements = every_element(testing_real_gpu());
+  for (GStrv element = elements; *element; element++) {
+    g_autoptr(GBytes) expected = far_corner(*element, small, 4 * TILE, 4 * TILE);
+    g_autoptr(GBytes) result = far_corner(*element, largest, WIDEST, TALLEST);
+    fail_unless(g_bytes_equal(result, expected), "%s", *element);
+  }
+}
+
+TEST(with_too_little_memory_the_largest_frame_is_an_error) {
+  g_auto(GStrv) elements = every_element(false);
+  g_autoptr(GstBuffer) largest = gst_buffer_new_allocate(NULL, (gsize)2 * WIDEST * TALLEST, NULL);
+  struct rlimit usual;
+  fail_unless(getrlimit(RLIMIT_DATA, &usual) == 0);
+  for (GStrv element = elements; *element; element++) {
+    g_autofree char *description = on_cpu(*element);
+    g_autoptr(Rig) rig = rig_for(description, WIDEST, TALLEST);
+    const struct rlimit tight = {gst_buffer_get_size(largest) + (400 << 20), usual.rlim_max};
+    fail_unless(setrlimit(RLIMIT_DATA, &tight) == 0);
+    const GstFlowReturn flow = gst_harness_push(rig->harness, gst_buffer_ref(largest));
+    fail_unless(setrlimit(RLIMIT_DATA, &usual) == 0);
+    fail_unless(flow < GST_FLOW_EOS, "%s", description);
+    assert_message(rig->bus, GST_MESSAGE_ERROR, "out of host memory");
+  }
+}
+
+/* Beyond its output, an element may take 16 bytes a pixel and 8 MiB, and nothing once running. */
+TEST(host_memory_grows_in_proportion_to_the_frame) {
+  g_autoptr(Image) tile = image_noise(GRAY16_LE, TILE, TILE);
+  g_auto(GStrv) elements = every_element(false);
+  for (GStrv element = elements; *element; element++)
+    for (int scale = 1; scale <= 10; scale += 9) {
+      const size_t pixels = (size_t)1920 * 1080 * scale;
+      g_autofree char *description = on_cpu(*element);
+      g_autoptr(GstBuffer) frame = tiled(tile, 1920 * scale, 1080);
+      const size_t start = allocations.bytes;
+      g_autoptr(Rig) rig = rig_new("%s", description);
+      rig_set_caps(rig, &(Image){GRAY16_LE, 1920 * scale, 1080});
+      gst_buffer_unref(gst_harness_push_and_pull(rig->harness, gst_buffer_ref(frame)));
+      const size_t running = allocations.bytes;
+      fail_unless(running > start && running - start <= (2 + 16) * pixels + (8 << 20), "%s",
+                  description);
+      gst_buffer_unref(gst_harness_push_and_pull(rig->harness, gst_buffer_ref(frame)));
+      fail_unless(allocations.bytes == running, "%s allocates for each frame", description);
+    }
+}

@@ -1,0 +1,13 @@
+/* The plugin's allocations of host memory that grow with a frame, counted and made to fail. Its
+ * small ones are GLib's, which abort on failure as in all of GStreamer. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stddef.h>
+
+typedef struct {
+  atomic_long calls, failing_call;
+  atomic_size_t bytes;
+} Allocations;
+
+extern Allocations allocations;
