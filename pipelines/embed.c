@@ -1,8 +1,8 @@
 /* Embeds a pipeline, changes a property while it plays, and runs its own kernel on each result.
  * No frame is downloaded. With the plugin installed:
  *
- *   nvcc -c embed_kernel.cu $(pkg-config --cflags-only-I gst-cudagray)
- *   nvcc embed.c embed_kernel.o $(pkg-config --cflags-only-I --libs gst-cudagray gstreamer-app-1.0)
+ *   nvcc -o embed embed.c embed_kernel.cu $(pkg-config \
+ *     --cflags-only-I --libs-only-L --libs-only-l gst-cudagray gstreamer-app-1.0)
  */
 #include "embed_kernel.h"
 

@@ -14,6 +14,7 @@ from benchmarks import npp, peers
 
 _FOLDER = tempfile.TemporaryDirectory()
 KERNELS = Path(__file__).resolve().parents[2] / "pipelines" / "kernels"
+LEVEL = 0.97  # with a peer that is also at the memory's limit, within the spread of a measurement
 
 
 @dataclass
@@ -189,12 +190,23 @@ CASES = [
         npp.threshold,
         lambda src, dst: cv2.threshold(src, _half(src), 2 * _half(src) + 1, cv2.THRESH_BINARY, dst),
         floors=1.1,
+        cpu_gain=LEVEL,
     ),
-    # "Level with NPP", within the spread of a measurement.
     Case(
-        "fill", "grayfilter @ fill-value=7", npp.fill, lambda src, dst: dst.fill(7), gpu_gain=0.97
+        "fill",
+        "grayfilter @ fill-value=7",
+        npp.fill,
+        lambda src, dst: dst.fill(7),
+        gpu_gain=LEVEL,
+        cpu_gain=LEVEL,
     ),
-    Case("copy", "grayfilter @", cpu_peer=lambda src, dst: cv2.copyTo(src, None, dst), floors=1.3),
+    Case(
+        "copy",
+        "grayfilter @",
+        cpu_peer=lambda src, dst: cv2.copyTo(src, None, dst),
+        floors=1.3,
+        cpu_gain=LEVEL,
+    ),
     *map(square, (3, 5, 7, 15, 31, 101, 255, 1023)),
     *map(disk, (5, 15, 31, 101, 255, 1023)),
     *(

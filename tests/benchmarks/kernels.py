@@ -1,5 +1,7 @@
 """Kernels on frames that are already where they run. Cells give GRAY8 / GRAY16."""
 
+import contextlib
+
 import cv2
 import numpy as np
 
@@ -58,14 +60,19 @@ def gpu(cases, scene, size):
 
 
 def time_on_cpu(case, image, threads):
+    cv2.setNumThreads(threads)
     with CpuBench(
         case.describe(f"backend=cpu n-threads={threads}", image), case.picture(image)
     ) as bench:
-        ours = bench.ours()
-        try:
-            return ours, case.cpu_peer and bench.peer(lambda *planes: case.cpu_peer(*bench.arrays))
-        except cv2.error:  # it lacks several operations at 16 bits
-            return ours, None
+
+        def peer(count):
+            for _ in range(count):
+                case.cpu_peer(*bench.arrays)
+
+        if case.cpu_peer:
+            with contextlib.suppress(cv2.error):  # it lacks several operations at 16 bits
+                return bench.time_in_turns(bench.session.run_kernels, peer)
+        return bench.ours(), None
 
 
 def cpu(cases, scene, size, threads):
@@ -73,7 +80,6 @@ def cpu(cases, scene, size, threads):
         f"CPU kernels, {size[0]}x{size[1]}, {scene}, {threads} threads, in µs",
         *("Operation", "Ours", f"OpenCV {cv2.__version__}", "OpenCV ÷ ours", "Target"),
     )
-    cv2.setNumThreads(threads)
     frames = _frames(scene, size)
     for case in (case for case in cases if "graycustom" not in case.element):
         ours, peer = zip(*(time_on_cpu(case, image, threads) for image in frames))

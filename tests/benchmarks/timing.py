@@ -60,12 +60,21 @@ class Bench:
 
         return self.time(run)
 
-    def time(self, run, budget=10_000):
-        """The median of five batches, each of up to 64 calls or `budget` microseconds."""
-        self.batch(run, 1)
-        once = self.batch(run, 1)
-        count = int(np.clip(budget / once, 1, 64))
-        return statistics.median(self.batch(run, count) for _ in range(5 if once < 20_000 else 1))
+    def time(self, run):
+        return self.time_in_turns(run)[0]
+
+    def time_in_turns(self, *runs, budget=10_000):
+        """For each, the median of five batches of up to 64 calls or `budget` microseconds.
+
+        They take turns, so that a busy spell of the machine slows them alike.
+        """
+        onces = [min(self.batch(run, 1) for _ in range(2)) for run in runs]
+        times = [[once] if once > 20_000 else [] for once in onces]
+        for _ in range(5):
+            for run, once, batches in zip(runs, onces, times):
+                if once <= 20_000:
+                    batches.append(self.batch(run, int(np.clip(budget / once, 1, 64))))
+        return list(map(statistics.median, times))
 
 
 class CpuBench(Bench):

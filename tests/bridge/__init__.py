@@ -122,12 +122,12 @@ class _Trial(ctypes.Structure):
             for name in ("bytes", "stride", "sample_bytes", "frames", "interval", "from_pool")
         ),
         *((name, c_void_p) for name in ("sent", "received")),
-        ("wrong", c_int64),
+        *((name, c_int64) for name in ("started", "wrong")),
     ]
 
 
 def stream_frames(elements, picture, expected, frames, *, from_pool=False, interval=0.0):
-    """When each frame left the source and when the sink had mapped it, in seconds.
+    """When each frame left the source and when the sink had mapped it, in seconds from the start.
 
     `picture` and `expected` are rows in GStreamer's default layout.
     """
@@ -147,4 +147,4 @@ def stream_frames(elements, picture, expected, frames, *, from_pool=False, inter
     )
     assert _library.trial_run(ctypes.byref(trial)), f"frames were lost: {elements}"
     assert trial.wrong == 0, f"{trial.wrong} wrong frames: {elements}"
-    return sent * 1e-9, received * 1e-9
+    return (sent - trial.started) * 1e-9, (received - trial.started) * 1e-9

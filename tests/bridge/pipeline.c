@@ -18,12 +18,12 @@ typedef struct {
   gint64 interval;         /* between frames, in nanoseconds; 0 is as fast as possible */
   gint64 from_pool;        /* fill the pool's buffers, as a driver that writes into them would */
   gint64 *sent, *received; /* each frame's times, in nanoseconds */
-  gint64 wrong;
+  gint64 started, wrong;
 } Trial;
 
 typedef struct {
   Trial *trial;
-  gint64 fed, seen, started;
+  gint64 fed, seen;
   guint8 *pageable[SOURCE_BUFFERS];
   GstBufferPool *pool;
   GHashTable *filled; /* pool memory that already holds the picture */
@@ -41,7 +41,8 @@ static void feed(GstAppSrc *source, guint length, void *data) {
     gst_app_src_end_of_stream(source);
     return;
   }
-  const gint64 early = run->started + run->fed * trial->interval - (gint64)gst_util_get_timestamp();
+  const gint64 early =
+      trial->started + run->fed * trial->interval - (gint64)gst_util_get_timestamp();
   if (early > 0)
     g_usleep(early / 1000);
   trial->sent[run->fed] = (gint64)gst_util_get_timestamp();
@@ -104,7 +105,7 @@ bool trial_run(Trial *trial) {
                              &run, NULL);
   g_object_set(sink, "sync", FALSE, "enable-last-sample", FALSE, NULL);
 
-  run.started = (gint64)gst_util_get_timestamp();
+  trial->started = (gint64)gst_util_get_timestamp();
   gst_element_set_state(pipeline, GST_STATE_PLAYING);
   gst_message_unref(
       gst_bus_timed_pop_filtered(bus, GST_CLOCK_TIME_NONE, GST_MESSAGE_EOS | GST_MESSAGE_ERROR));

@@ -2,7 +2,11 @@
  * Call these after gst_init, from any thread. They need the cudagray plugin to be installed. */
 #pragma once
 
+/* Early versions of CUDA 12 have a macro that breaks GLib's headers. */
+#pragma push_macro("__noinline__")
+#undef __noinline__
 #include <gst/video/video.h>
+#pragma pop_macro("__noinline__")
 
 G_BEGIN_DECLS
 

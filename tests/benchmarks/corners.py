@@ -1,0 +1,132 @@
+"""Every method through gst-launch and through appsrc to appsink, at many sizes and in each format.
+
+It prints only the worst, by several measures. The floor is the same pipeline with a threshold.
+"""
+
+import itertools
+import re
+import shlex
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+import scenes
+from benchmarks import kernels, report
+from benchmarks.cases import CASES, Case
+from bridge import FORMATS, caps_of, stream_frames
+
+SIZES = [(64, 64), (641, 479), (1920, 1080), (3840, 2160), (16384, 64), (7680, 4320)]
+SECONDS = 0.04  # of each measurement, if three frames take no longer
+
+_CHOSEN = (
+    r"threshold|fill|copy|erode (square (3|31)|disk 15)|tophat square 15|parabolic tophat 50"
+    r"|background \w+ 50|resize .*|levels, .*|Otsu|flat-field|adaptive .*|Sauvola .*|median (3|9)"
+    r"|Gaussian .*|box .*|regions, bright.*|custom .*"
+)
+METHODS = [case for case in CASES if re.fullmatch(_CHOSEN, case.name)] + [
+    *(
+        Case(shape, f"graymorph @ shape={shape} size=15")
+        for shape in ("cross", "ellipse", "diamond")
+    ),
+    Case("mask", "graymorph @ mask=0110/1011/0100"),
+    Case("background, divided", "graybackground @ output=divide"),
+    *(Case(name, f"graythreshold @ method={name}") for name in ("range", "triangle", "sigma")),
+    Case("levels, gamma", "graylevels @ gamma=2.2"),
+    Case("to and from YUV", "graytoyuv @ ! capsfilter caps=video/x-raw ! grayfromyuv @"),
+]
+
+
+@dataclass
+class Result:
+    method: str
+    frame: str
+    app: float  # microseconds a frame
+    launch: float
+    first_frame: float  # microseconds from the start of a pipeline
+    whole_launch: float  # of a gst-launch with one frame
+    gain: float | None  # of the kernels over the peer's
+    floor: float = 0
+    usual: float = 0  # the method's median multiple of the floor
+
+
+def _padded(image):
+    return np.pad(image, ((0, 0), (0, -image.strides[0] % 4 // image.itemsize)))
+
+
+def _launch(image, elements, path, frames):
+    """The microseconds that gst-launch played for, and that the whole command took."""
+    source = f"multifilesrc location={path} loop=true num-buffers={frames} caps={caps_of(image)}"
+    command = f"gst-launch-1.0 {source} ! {elements} ! filesink location=/dev/null async=false"
+    start = time.perf_counter()
+    said = subprocess.run(
+        shlex.split(command, posix=False), check=True, capture_output=True, text=True
+    ).stdout
+    played = re.search(r"after 0:(\d+):([\d.]+)", said)
+    return (60 * int(played[1]) + float(played[2])) * 1e6, (time.perf_counter() - start) * 1e6
+
+
+def _measure(case, backend, image, name):
+    native = image.astype(image.dtype.newbyteorder("="))
+    elements = case.describe(f"backend={backend}", native)
+    picture = case.picture(native).astype(image.dtype)
+    rows = _padded(picture)
+    _, received = stream_frames(f"caps={caps_of(image)} ! {elements}", rows, None, 3)
+    frames = int(np.clip(SECONDS / np.diff(received).min(), 4, 400))
+    _, steady = stream_frames(f"caps={caps_of(image)} ! {elements}", rows, None, frames)
+    with tempfile.NamedTemporaryFile() as file:
+        rows.tofile(file.name)
+        (one, whole), (many, _) = (_launch(image, elements, file.name, n) for n in (1, frames + 1))
+    gain = None
+    if image.dtype.isnative and backend == "cuda" and case.gpu_peer:
+        ours, _, peer = kernels.time_on_gpu(case, image)
+        gain = peer and peer / ours
+    elif image.dtype.isnative and backend == "cpu" and case.cpu_peer:
+        ours, peer = kernels.time_on_cpu(case, image, 1)
+        gain = peer and peer / ours
+    app = np.median(np.diff(steady)) * 1e6
+    return Result(case.name, name, app, (many - one) / frames, received[0] * 1e6, whole, gain)
+
+
+def _rank(title, results, badness):
+    report.table(
+        title,
+        *("Method", "Frame", "appsrc, µs", "× floor", "gst-launch, µs", "Peer ÷ ours"),
+        *("First frame, µs", "Whole gst-launch, µs"),
+    )
+    for r in sorted(results, key=badness, reverse=True)[:12]:
+        figures = r.app, r.app / r.floor, r.launch, r.gain, r.first_frame, r.whole_launch
+        report.row(r.method, r.frame, *map(report.number, figures))
+
+
+def run(backend, only, scene_names, size):
+    cases = [
+        case
+        for case in METHODS
+        if re.search(only, case.name) and (backend == "cuda" or "graycustom" not in case.element)
+    ]
+    results = []
+    frames = itertools.product([size] if size else SIZES, FORMATS.items())
+    for ((width, height), (name, dtype)), scene in zip(frames, itertools.cycle(scene_names)):
+        image = scenes.make(scene, width, height, dtype.newbyteorder("=")).astype(dtype)
+        label = f"{width}x{height} {name} {scene.rpartition('/')[2]}"
+        floor = _measure(METHODS[0], backend, image, label).app
+        for case in cases:
+            results.append(_measure(case, backend, image, label))
+            results[-1].floor = floor
+    for result in results:
+        result.usual = np.median([r.app / r.floor for r in results if r.method == result.method])
+    typical = [r for r in results if r.app / r.floor >= r.usual]
+    one_each = {r.method: r for r in sorted(typical, key=lambda r: -r.app / r.floor)}.values()
+    _rank(f"Methods furthest from the floor, {backend}", one_each, lambda r: r.usual)
+    _rank(
+        "Frames on which a method is unusually slow", results, lambda r: r.app / r.floor / r.usual
+    )
+    _rank("Nearest to the peer, or behind it", [r for r in results if r.gain], lambda r: -r.gain)
+    _rank(
+        "Longest to the first frame, beyond a frame's time",
+        results,
+        lambda r: r.first_frame - r.app,
+    )
