@@ -65,13 +65,13 @@ template <bool Binary> struct Mask {
   }
 };
 
-template <bool Curved> struct Stretch {
+template <bool Curved, typename Out> struct Stretch {
   GrayStretch stretch;
   const GrayVerdict *verdict;
 
   __device__ auto begin() const {
     return [ramp = verdict ? verdict->ramp : stretch.ramp, curve = stretch.curve](pixel value) {
-      const uint16_t level = gray_ramp_at(&ramp, value);
+      const uint32_t level = gray_ramp_at(&ramp, value, !Curved && DEPTH == 8 && sizeof(Out) == 1);
       return Curved ? curve[level] : level;
     };
   }
@@ -144,16 +144,14 @@ void GRAY_VARIANT(mask)(GrayQueue *queue, const GrayPlane *src, const GrayPlane 
 
 void GRAY_VARIANT(stretch)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst,
                            GrayStretch stretch, const GrayVerdict *verdict) {
-  const auto to_either_depth = [&](auto rule) {
-    if (dst->depth == 8)
-      map<uint8_t>(queue, *src, *dst, rule);
+  const auto run = [&](auto sample) {
+    using Out = decltype(sample);
+    if (stretch.curve)
+      map<Out>(queue, *src, *dst, Stretch<true, Out>{stretch, verdict});
     else
-      map<uint16_t>(queue, *src, *dst, rule);
+      map<Out>(queue, *src, *dst, Stretch<false, Out>{stretch, verdict});
   };
-  if (stretch.curve)
-    to_either_depth(Stretch<true>{stretch, verdict});
-  else
-    to_either_depth(Stretch<false>{stretch, verdict});
+  dst->depth == 8 ? run(uint8_t()) : run(uint16_t());
 }
 
 void GRAY_VARIANT(flatfield)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst,

@@ -17,6 +17,17 @@ GRAY_INLINE GrayRamp gray_ramp_of(int black, int white, int top) {
   return ramp;
 }
 
+/* Rounding the gain up adds less than 1 / span, so no level is carried over a whole number. From
+ * bytes to bytes, that holds with 24 bits after the point. */
+GRAY_INLINE uint32_t gray_ramp_at(const GrayRamp *ramp, int value, bool bytes) {
+  const uint32_t offset = (uint32_t)gray_clamp(value - ramp->black, 0, (int)ramp->span);
+  if (bytes)
+    return (offset * (uint32_t)((ramp->gain + 255) >> 8) + (uint32_t)((ramp->bias + 255) >> 8)) >>
+           24;
+  const uint32_t low = offset * (uint16_t)ramp->gain + (uint16_t)ramp->bias;
+  return (offset * (uint32_t)(ramp->gain >> 16) + (uint32_t)(ramp->bias >> 16) + (low >> 16)) >> 16;
+}
+
 typedef struct {
   GrayRamp ramp;
   const uint16_t *curve; /* if set, the output for each of the ramp's 65536 levels */
@@ -91,22 +102,6 @@ GRAY_INLINE pixel gray_masked(const GrayMaskRule *rule, pixel value, bool binary
   return binary
              ? level
              : (pixel)(level | (value & (inside ? (pixel)rule->keeps[1] : (pixel)rule->keeps[0])));
-}
-
-GRAY_INLINE pixel gray_ramp_offset(const GrayRamp *ramp, pixel value) {
-  const pixel black = (pixel)gray_min(ramp->black, PIXEL_MAX);
-  const pixel span = (pixel)gray_min((int)ramp->span, PIXEL_MAX);
-  const pixel over = (pixel)((value > black ? value : black) - black);
-  return over < span ? over : span;
-}
-
-/* Rounding the gain up adds less than 1 / span, so no level is carried over a whole number. */
-GRAY_INLINE uint16_t gray_ramp_at(const GrayRamp *ramp, pixel value) {
-  const uint32_t offset = gray_ramp_offset(ramp, value);
-  const uint32_t low = offset * (uint16_t)ramp->gain + (uint16_t)ramp->bias;
-  return (uint16_t)((offset * (uint32_t)(ramp->gain >> 16) + (uint32_t)(ramp->bias >> 16) +
-                     (low >> 16)) >>
-                    16);
 }
 
 GRAY_INLINE pixel gray_shift(pixel value, pixel white, int bits) {
