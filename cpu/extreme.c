@@ -10,25 +10,27 @@ SPECIALISED void fold_vector(loose_pixel *to, const loose_pixel *const *rows, in
 }
 
 SPECIALISED void fold(loose_pixel *to, const loose_pixel *const *from, int count, int width,
-                      bool dilate, bool swapped) {
+                      bool dilate, bool swapped, const loose_pixel *coming) {
   const loose_pixel *rows[MOST_ROWS]; /* a copy that the stores cannot alias */
   memcpy(rows, from, (size_t)count * sizeof *rows);
-  for (int x = 0; x < width - LANES; x += LANES)
+  for (int x = 0; x < width - LANES; x += LANES) {
+    __builtin_prefetch(coming + x, 0, 2);
     fold_vector(to, rows, count, x, dilate, swapped);
+  }
   /* The last vector overlaps the one before: taking an extreme twice changes nothing. */
   fold_vector(to, rows, count, width - LANES, dilate, swapped);
 }
 
 SPECIALISED void fold_any_count(loose_pixel *to, const loose_pixel *const *rows, int count,
-                                int width, bool dilate, bool swapped) {
+                                int width, bool dilate, bool swapped, const loose_pixel *coming) {
 #pragma GCC unroll 8
   for (int constant = 1; constant <= MOST_ROWS; constant++)
     if (count == constant)
-      fold(to, rows, constant, width, dilate, swapped);
+      fold(to, rows, constant, width, dilate, swapped, coming);
 }
 
 void extreme_of_rows(loose_pixel *to, const loose_pixel *const *rows, int count, int width,
-                     bool dilate, bool swapped) {
+                     bool dilate, bool swapped, const loose_pixel *coming) {
   if (width < LANES) {
     for (int x = 0; x < width; x++) {
       pixel best = neutral(dilate);
@@ -38,13 +40,13 @@ void extreme_of_rows(loose_pixel *to, const loose_pixel *const *rows, int count,
     }
   } else if (DEPTH == 16 && swapped) {
     if (dilate)
-      fold_any_count(to, rows, count, width, true, true);
+      fold_any_count(to, rows, count, width, true, true, coming);
     else
-      fold_any_count(to, rows, count, width, false, true);
+      fold_any_count(to, rows, count, width, false, true, coming);
   } else if (dilate) {
-    fold_any_count(to, rows, count, width, true, false);
+    fold_any_count(to, rows, count, width, true, false, coming);
   } else {
-    fold_any_count(to, rows, count, width, false, false);
+    fold_any_count(to, rows, count, width, false, false, coming);
   }
 }
 

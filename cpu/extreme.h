@@ -27,9 +27,10 @@ SPECIALISED vector extreme_vector(vector a, vector b, bool dilate) {
 #endif
 }
 
-/* to[x] = the extreme of rows[i][x], in native order. `to` may be one of the rows. */
+/* to[x] = the extreme of rows[i][x], in native order. `to` may be one of the rows. Meanwhile
+ * the row at `coming` is fetched into the cache. */
 void GRAY_VARIANT(extreme_of_rows)(loose_pixel *to, const loose_pixel *const *rows, int count,
-                                   int width, bool dilate, bool swapped);
+                                   int width, bool dilate, bool swapped, const loose_pixel *coming);
 #define extreme_of_rows GRAY_VARIANT(extreme_of_rows)
 
 /* Where to build row `y` of a pass's result: in the output if that needs no further step. */

@@ -3,10 +3,11 @@
 #include "cpu/bands.h"
 #include "cpu/extreme.h"
 #include "cpu/hull.h"
+#include "cpu/parabola_taps.h"
 
 #include <math.h>
 
-enum { GROUP = 16, GROUP_BYTES = 256 * 1024 };
+enum { GROUP = 32, GROUP_BYTES = 256 * 1024 };
 
 typedef struct {
   GrayLines lines;
@@ -114,29 +115,113 @@ SPECIALISED void move_sample(const Job *job, Move move, int x, int y, void *samp
   }
 }
 
+#ifdef __AVX2__
+SPECIALISED __m256 read_eight(const Job *job, Move move, int x, int y) {
+  if (move == READ_SURFACE)
+    return _mm256_loadu_ps((const float *)gray_row(job->plane, y) + x);
+  const void *from = row_of(&job->pass->src, y) + x;
+  __m128i words = DEPTH == 8 ? _mm_cvtepu8_epi16(_mm_loadu_si64(from)) : _mm_loadu_si128(from);
+  if (job->pass->src.swapped)
+    words = _mm_slli_epi16(words, 8) | _mm_srli_epi16(words, 8);
+  return _mm256_castsi256_ps(_mm256_cvtepu16_epi32(words));
+}
+
+/* Only a pass along rows writes the output, so these go to scratch, as they are. */
+SPECIALISED void write_eight(const Job *job, Move move, int x, int y, __m256 samples) {
+  const __m256i whole = _mm256_castps_si256(samples);
+  const __m128i words =
+      _mm_packus_epi32(_mm256_castsi256_si128(whole), _mm256_extracti128_si256(whole, 1));
+  if (move == WRITE_SURFACE)
+    _mm256_storeu_ps((float *)gray_row(job->plane, y) + x, samples);
+  else if (DEPTH == 8)
+    _mm_storeu_si64(row_of(&job->pass->dst, y) + x, _mm_packus_epi16(words, words));
+  else
+    _mm_storeu_si128((void *)(row_of(&job->pass->dst, y) + x), words);
+}
+
+SPECIALISED void transpose(__m256 rows[8]) {
+  __m256 pairs[8];
+  __m256 fours[8];
+  for (int i = 0; i < 8; i += 2) {
+    pairs[i] = _mm256_unpacklo_ps(rows[i], rows[i + 1]);
+    pairs[i + 1] = _mm256_unpackhi_ps(rows[i], rows[i + 1]);
+  }
+  for (int i = 0; i < 8; i += 2) {
+    fours[i] =
+        _mm256_shuffle_ps(pairs[i / 4 * 4 + i / 2 % 2], pairs[i / 4 * 4 + i / 2 % 2 + 2], 0x44);
+    fours[i + 1] =
+        _mm256_shuffle_ps(pairs[i / 4 * 4 + i / 2 % 2], pairs[i / 4 * 4 + i / 2 % 2 + 2], 0xee);
+  }
+  for (int i = 0; i < 4; i++) {
+    rows[i] = _mm256_permute2f128_ps(fours[i], fours[i + 4], 0x20);
+    rows[i + 4] = _mm256_permute2f128_ps(fours[i], fours[i + 4], 0x31);
+  }
+}
+#endif
+
+/* Moves positions p..p+7 of lines n..n+7 at once, if they are side by side in the plane. */
+SPECIALISED bool move_square(const Job *job, const Group *group, Move move, int n, int p) {
+#ifdef __AVX2__
+  const GrayLines *lines = &job->lines;
+  if (n + 8 > group->count || lines->next_x != 1 || lines->step_y != 1 ||
+      p < gray_max(group->spans[n].first, group->spans[n + 7].first) ||
+      p + 8 > gray_min(group->spans[n].end, group->spans[n + 7].end))
+    return false;
+  const bool reads = move == READ_SURFACE || move == READ_PIXELS;
+  const int x = lines->x + group->first_line + n + p * lines->step_x;
+  float *own[8];
+  __m256 square[8];
+  for (int i = 0; i < 8; i++) {
+    own[i] = (float *)group->samples + (n + i) * job->pitch + p - group->spans[n + i].first;
+    square[i] = reads ? read_eight(job, move, x + i * lines->step_x, lines->y + p + i)
+                      : _mm256_loadu_ps(own[i]);
+  }
+  transpose(square);
+  for (int i = 0; i < 8; i++)
+    if (reads)
+      _mm256_storeu_ps(own[i], square[i]);
+    else
+      write_eight(job, move, x + i * lines->step_x, lines->y + p + i, square[i]);
+  return true;
+#else
+  return false;
+#endif
+}
+
 SPECIALISED void move_group(const Job *shared, const Group *group, Move move) {
-  enum { STRETCH = 16 }; /* positions of one line, before the next line takes its turn */
+  enum { SQUARE = 8 }; /* positions of one line, before the next line takes its turn */
   const GrayPlane plane = *shared->plane; /* copies that the stores cannot alias */
   const GrayPass pass = shared->pass ? *shared->pass : (GrayPass){0};
   const Job job = {.lines = shared->lines, .plane = &plane, .pass = &pass, .pitch = shared->pitch};
   const GrayLines lines = job.lines;
   const int first = gray_min(group->spans[0].first, group->spans[group->count - 1].first);
   const int end = gray_max(group->spans[0].end, group->spans[group->count - 1].end);
-  const int stretch = lines.step_y ? STRETCH : end;
-  for (int start = first; start < end; start += stretch)
+  void *samples = group->samples;
+  if (lines.step_y == 0) {
+    for (int p = first; p < end; p++)
+      move_sample(&job, move, lines.x + p, lines.y + group->first_line * lines.next_y, samples,
+                  p - first);
+    return;
+  }
+  for (int start = first; start < end; start += SQUARE)
     for (int n = 0; n < group->count; n++) {
+      if (n == 0)
+        for (int p = start + 2 * SQUARE; p < start + 3 * SQUARE; p++)
+          __builtin_prefetch(
+              (char *)gray_row(move == WRITE_PIXELS ? &pass.dst : &plane,
+                               lines.y + p * lines.step_y) +
+              (ptrdiff_t)(lines.x + group->first_line + group->count - 1 + p * lines.step_x) *
+                  (plane.depth / 8));
+      if (n % SQUARE == 0 && move_square(&job, group, move, n, start)) {
+        n += SQUARE - 1;
+        continue;
+      }
       const GraySpan span = group->spans[n];
       const int x = lines.x + (group->first_line + n) * lines.next_x;
       const int y = lines.y + (group->first_line + n) * lines.next_y;
-      const int stop = gray_min(start + stretch, span.end);
-      void *samples = group->samples;
-      if (lines.step_y == 0)
-        for (int p = span.first; p < stop; p++)
-          move_sample(&job, move, x + p, y, samples, n * job.pitch + p - span.first);
-      else
-        for (int p = gray_max(start, span.first); p < stop; p++)
-          move_sample(&job, move, x + p * lines.step_x, y + p * lines.step_y, samples,
-                      n * job.pitch + p - span.first);
+      for (int p = gray_max(start, span.first); p < gray_min(start + SQUARE, span.end); p++)
+        move_sample(&job, move, x + p * lines.step_x, y + p * lines.step_y, samples,
+                    n * job.pitch + p - span.first);
     }
 }
 
@@ -185,7 +270,8 @@ static void run_groups(GrayQueue *queue, Job *job) {
 
 void GRAY_VARIANT(morph_parabola)(GrayQueue *queue, const GrayPass *pass, GrayLines lines,
                                   GrayParabola parabola) {
-  run_groups(queue, &(Job){lines, &pass->src, pass, parabola, .bend = parabola.bend});
+  if (!GRAY_VARIANT(parabola_by_taps)(queue, pass, lines.step_y == 0, parabola))
+    run_groups(queue, &(Job){lines, &pass->src, pass, parabola, .bend = parabola.bend});
 }
 
 void GRAY_VARIANT(surface_open)(GrayQueue *queue, const GrayPlane *surface, GrayLineSets sets,

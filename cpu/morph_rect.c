@@ -70,7 +70,10 @@ static void finish_row(const Rect *rect, const Rows *rows, int y) {
       taps[i] = from + gray_min(i * span, window - span);
     span = last ? window : span * SWEEP_TAPS;
     loose_pixel *to = last ? result_row(pass, y, rows->sweeps[sweep]) : rows->sweeps[sweep];
-    extreme_of_rows(to, taps, count, pass->src.width + window - span, pass->dilate, false);
+    /* The sweeps leave memory idle, so they fetch the rows that are needed next. */
+    const loose_pixel *coming =
+        last ? clamped_row(&pass->src, y + rect->reach.down + 1) : row_of(&pass->dst, y);
+    extreme_of_rows(to, taps, count, pass->src.width + window - span, pass->dilate, false, coming);
     from = to;
   }
   store_result(pass, y, from);
@@ -83,7 +86,7 @@ static void direct_rows(const Rect *rect, const Rows *rows, int first, int end) 
     for (int i = 0; i < window_height(rect); i++)
       taps[i] = clamped_row(&pass->src, y - rect->reach.up + i);
     extreme_of_rows(line_for(rect, rows, y), taps, window_height(rect), pass->src.width,
-                    pass->dilate, pass->src.swapped);
+                    pass->dilate, pass->src.swapped, taps[0]);
     finish_row(rect, rows, y);
   }
 }

@@ -55,7 +55,8 @@ static void grow_table(const Job *job, const Tile *tile, const GrayStage *stage)
   const int count = gray_div_up(stage->span, stage->from_span);
   for (int i = 0; i < count; i++)
     reads[i] = tile->table + gray_cover(stage->span, stage->from_span, i);
-  extreme_of_rows(tile->table, reads, count, tile->rows * tile->pitch, job->pass->dilate, false);
+  extreme_of_rows(tile->table, reads, count, tile->rows * tile->pitch, job->pass->dilate, false,
+                  tile->table);
 }
 
 SPECIALISED void apply_taps(const Tile *tile, const GrayTap *taps, int count, bool fresh,

@@ -48,16 +48,19 @@ void GRAY_VARIANT(fill)(GrayQueue *queue, const GrayPlane *dst, int value) {
 /* gray_ramp_at for a top of 255, in lanes half as wide. The estimate is in 128ths and under two
  * short. Near a half the remainder decides, and only there does it fit 16 bits. */
 typedef struct {
-  uint16_t scale, gain, span, below_half;
+  uint16_t black, span, scale, gain, below_half;
 } ByteRamp;
 
-static ByteRamp byte_ramp_of(uint32_t span) {
+static ByteRamp byte_ramp_of(const GrayRamp *ramp) {
+  const uint32_t span = ramp->span;
   const uint32_t scale = 1U << (__builtin_clz(span) - 16);
-  return (ByteRamp){(uint16_t)scale, (uint16_t)((255U << 23) / (span * scale)), (uint16_t)span,
-                    (uint16_t)(span - span / 2)};
+  return (ByteRamp){(uint16_t)ramp->black, (uint16_t)span, (uint16_t)scale,
+                    (uint16_t)((255U << 23) / (span * scale)), (uint16_t)(span - span / 2)};
 }
 
-SPECIALISED uint16_t byte_ramp_at(const ByteRamp *ramp, uint16_t offset) {
+SPECIALISED uint16_t byte_ramp_at(const ByteRamp *ramp, uint16_t value) {
+  const uint16_t over = (uint16_t)((value > ramp->black ? value : ramp->black) - ramp->black);
+  const uint16_t offset = over < ramp->span ? over : ramp->span;
   const uint16_t estimate =
       (uint16_t)((uint32_t)(uint16_t)(offset * ramp->scale) * ramp->gain >> 16);
   const int16_t rest =
@@ -66,7 +69,7 @@ SPECIALISED uint16_t byte_ramp_at(const ByteRamp *ramp, uint16_t offset) {
 }
 
 /* The rules whose output may have either depth. */
-typedef enum { MASK_BINARY, MASK_ANY, STRETCH_STRAIGHT, STRETCH_CURVED } Rule;
+typedef enum { MASK_BINARY, MASK_ANY, STRETCH } Rule;
 
 typedef struct {
   const GrayPlane *src, *dst;
@@ -84,12 +87,10 @@ SPECIALISED void map_row(const Mapping *shared, void *restrict to, const loose_p
   const bool dst_swapped = swaps && mapping.dst->swapped;
   for (int x = 0; x < width; x++) {
     const pixel value = gray_reorder(from[x], src_swapped);
-    const GrayRamp *ramp = &mapping.stretch.ramp;
     const uint16_t result =
-        rule <= MASK_ANY         ? gray_masked(&mapping.mask, value, rule == MASK_BINARY)
-        : rule == STRETCH_CURVED ? mapping.stretch.curve[gray_ramp_at(ramp, value)]
-        : depth == 8             ? byte_ramp_at(&mapping.bytes, gray_ramp_offset(ramp, value))
-                                 : gray_ramp_at(ramp, value);
+        rule <= MASK_ANY ? gray_masked(&mapping.mask, value, rule == MASK_BINARY)
+        : depth == 8     ? byte_ramp_at(&mapping.bytes, value)
+                         : (uint16_t)gray_ramp_at(&mapping.stretch.ramp, value, false);
     if (depth == 8)
       ((uint8_t *)to)[x] = (uint8_t)result;
     else
@@ -101,32 +102,53 @@ static void mapping_band(const void *context, int first, int end, void *scratch)
   const Mapping *mapping = context;
   const bool swaps = mapping->src->swapped || mapping->dst->swapped;
   for (int y = first; y < end; y++)
-#pragma GCC unroll 16
-    for (int variant = 0; variant < 16; variant++)
+#pragma GCC unroll 12
+    for (int variant = 0; variant < 12; variant++)
       if (variant == (int)mapping->rule * 4 + mapping->dst->depth / 16 * 2 + swaps)
         map_row(mapping, gray_row(mapping->dst, y), row_of(mapping->src, y), (Rule)(variant / 4),
                 variant & 2 ? 16 : 8, variant & 1);
 }
 
-static void run_mapping(GrayQueue *queue, const Mapping *mapping) {
-  gray_run_bands(queue,
-                 &(GrayBands){mapping_band, mapping, mapping->dst->height,
-                              gray_plane_bytes(mapping->src) * (mapping->rule > MASK_ANY ? 4 : 1)});
-}
-
 void GRAY_VARIANT(mask)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst, GrayMask mask,
                         const GrayVerdict *verdict) {
-  run_mapping(queue, &(Mapping){src, dst, mask.mode == GRAY_MASK_BINARY ? MASK_BINARY : MASK_ANY,
-                                gray_mask_rule(mask, verdict, PIXEL_MAX)});
+  const Mapping mapping = {src, dst, mask.mode == GRAY_MASK_BINARY ? MASK_BINARY : MASK_ANY,
+                           gray_mask_rule(mask, verdict, PIXEL_MAX)};
+  gray_run_bands(queue, &(GrayBands){mapping_band, &mapping, dst->height, gray_plane_bytes(src)});
+}
+
+/* Looking levels up does not vectorise, so it is kept apart from the ramp, which does. */
+static void curve_band(const void *context, int first, int end, void *scratch) {
+  const Mapping *mapping = context;
+  const GrayPlane *dst = mapping->dst;
+  const uint16_t *curve = mapping->stretch.curve;
+  const int width = dst->width;
+  uint16_t *levels = scratch;
+  Mapping ramp = *mapping;
+  ramp.dst = &(GrayPlane){levels, 0, width, dst->height, 16};
+  for (int y = first; y < end; y++) {
+    mapping_band(&ramp, y, y + 1, NULL);
+    void *to = gray_row(dst, y);
+    const int turn = dst->swapped ? 8 : 0;
+    if (dst->depth == 8)
+#pragma GCC unroll 4
+      for (int x = 0; x < width; x++)
+        ((uint8_t *)to)[x] = (uint8_t)curve[levels[x]];
+    else
+      for (int x = 0; x < width; x++)
+        ((loose_word *)to)[x] = (uint16_t)(curve[levels[x]] << turn | curve[levels[x]] >> turn);
+  }
 }
 
 void GRAY_VARIANT(stretch)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst,
                            GrayStretch stretch, const GrayVerdict *verdict) {
+  if (queue->error.kind)
+    return;
   if (verdict)
     stretch.ramp = verdict->ramp;
-  if (!queue->error.kind)
-    run_mapping(queue, &(Mapping){src, dst, stretch.curve ? STRETCH_CURVED : STRETCH_STRAIGHT,
-                                  .stretch = stretch, byte_ramp_of(stretch.ramp.span)});
+  const Mapping mapping = {src, dst, STRETCH, .stretch = stretch, byte_ramp_of(&stretch.ramp)};
+  gray_run_bands(queue, &(GrayBands){stretch.curve ? curve_band : mapping_band, &mapping,
+                                     dst->height, gray_plane_bytes(src) * (stretch.curve ? 16 : 4),
+                                     (size_t)dst->width * sizeof(uint16_t)});
 }
 
 static void flatfield_band(const void *context, int first, int end, void *scratch) {

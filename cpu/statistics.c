@@ -3,6 +3,7 @@
 #include "cpu/rows.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
 typedef struct {
   const GrayPlane *src;
@@ -46,29 +47,35 @@ typedef struct {
   size_t band_bytes;
 } Histogram;
 
-/* Counting is bound by its stores, so it goes by words of 16 bits: one pixel, or two. A count has
- * to wait for the last one of its bin, so where neighbours are often equal, each of four has a
- * table of its own; where nearly all are, four are counted at once. Bins are in stored byte order.
- */
-enum { TABLE_PITCH = 65536 + 16, MOST_TABLES = 4 };
+/* Counting is bound by its stores, so it goes by words of 16 bits: one pixel, or two if they are
+ * alike enough for their bins to stay in the cache. A count has to wait for the last one of its
+ * bin, so where words often repeat, each of four has a table of its own, as each of eight bytes
+ * has. */
+enum { TABLE_PITCH = 65536 + 16, MOST_TABLES = 4, BYTE_PITCH = 256 + 16 };
 
 typedef struct {
-  uint32_t bins[DEPTH == 8 ? BINS : 1]; /* of single bytes */
+  uint32_t bins[WORD_PIXELS * BYTE_PITCH]; /* of single bytes */
   uint32_t words[MOST_TABLES * TABLE_PITCH];
 } Counts;
 
 SPECIALISED void count_words(uint32_t *restrict words, const loose_pixel *restrict row, int width,
-                             int tables) {
+                             int tables, bool swapped) {
   for (int x = 0; x < width; x += WORD_PIXELS) {
     uint64_t four;
     memcpy(&four, (const void *)(row + x), sizeof four);
-    if (tables == 1 && four == (four << 16 | four >> 48)) {
+    if (DEPTH == 16 && swapped)
+      four = __builtin_bswap64(four);
+    if (tables == 0) {
+#pragma GCC unroll 8
+      for (int i = 0; i < 8; i++)
+        words[i * BYTE_PITCH + (uint8_t)(four >> 8 * i)]++;
+    } else if (tables == 1 && four == (four << 16 | four >> 48)) {
       words[(uint16_t)four] += 4;
-      continue;
-    }
+    } else {
 #pragma GCC unroll 4
-    for (int i = 0; i < 4; i++)
-      words[i % tables * TABLE_PITCH + (uint16_t)(four >> 16 * i)]++;
+      for (int i = 0; i < 4; i++)
+        words[i % tables * TABLE_PITCH + (uint16_t)(four >> 16 * i)]++;
+    }
   }
 }
 
@@ -78,6 +85,9 @@ static void fold_words(Counts *counts, int tables) {
     for (int word = 0; word < 65536; word++)
       counts->words[word] += counts->words[table * TABLE_PITCH + word];
 #if DEPTH == 8
+  for (ptrdiff_t table = 1; table < WORD_PIXELS; table++)
+    for (int bin = 0; bin < BINS; bin++)
+      counts->bins[bin] += counts->bins[table * BYTE_PITCH + bin];
   for (ptrdiff_t high = 0; high < (tables ? BINS : 0); high++) {
     uint32_t total = 0;
     for (int low = 0; low < BINS; low++) {
@@ -98,64 +108,91 @@ static size_t counts_bytes(int tables) {
   return offsetof(Counts, words) + sizeof(uint32_t) * TABLE_PITCH * (size_t)tables;
 }
 
-static bool often_repeats(const GrayPlane *band) {
-  const loose_word *row = gray_row(band, band->height / 2);
-  const int words = (int)gray_row_bytes(band) / 2;
-  int repeats = 0;
-  for (int i = 1; i < words; i++)
-    repeats += row[i] == row[i - 1];
-  return repeats > words / 8 && repeats < words - words / 16;
+/* Of words, judged by one row. With none, bytes are counted. */
+static int tables_for(const GrayPlane *band) {
+  const loose_pixel *row = row_of(band, band->height / 2);
+  const bool swapped = band->swapped;
+  const int width = band->width;
+  int equal = 0;
+  int near = 0;
+  for (int x = 1; x < width; x++) {
+    equal += row[x] == row[x - 1];
+    near += abs(gray_reorder(row[x], swapped) - gray_reorder(row[x - 1], swapped)) < 8;
+  }
+  if (DEPTH == 8 && near < width / 2)
+    return 0;
+  const bool flat = equal > width - width / 16; /* then four words are counted at once */
+  return !flat && (DEPTH == 8 ? equal > width / 3 : near > width / 8) ? MOST_TABLES : 1;
+}
+
+static void count_rows(const GrayPlane *band, uint32_t *words, uint32_t *bins, int tables) {
+  const int in_words = band->width - band->width % WORD_PIXELS;
+  for (int y = 0; y < band->height; y++) {
+    const loose_pixel *row = row_of(band, y);
+#pragma GCC unroll 6
+    for (int variant = 0; variant < 6; variant++)
+      if (variant == gray_min(tables, 2) * 2 + (DEPTH == 16 && band->swapped))
+        count_words(variant < 2 ? bins : words, row, in_words,
+                    variant < 4 ? variant / 2 : MOST_TABLES, variant % 2);
+    for (int x = in_words; x < band->width; x++)
+      bins[gray_reorder(row[x], band->swapped)]++;
+  }
 }
 
 static void histogram_band(const void *context, int first, int end, void *scratch) {
   const Histogram *job = context;
-  const int width = job->src.width;
   const GrayPlane band = gray_rows(&job->src, first, end);
-  const int tables = gray_min(most_tables(job), often_repeats(&band) ? MOST_TABLES : 1);
-  const int in_words = tables ? width - width % WORD_PIXELS : 0;
+  const int tables = gray_min(most_tables(job), tables_for(&band));
+  uint32_t *restrict bins = job->bins;
+  if (DEPTH == 16 && tables == 1 && band.height == job->src.height) {
+    count_rows(&band, job->bins, job->bins, 1);
+    return;
+  }
   Counts *counts = memset(scratch, 0, counts_bytes(tables));
   uint32_t *own = DEPTH == 8 ? counts->bins : counts->words;
-  for (int y = first; y < end; y++) {
-    const loose_pixel *row = row_of(&job->src, y);
-    if (tables == 1)
-      count_words(counts->words, row, in_words, 1);
-    else
-      count_words(counts->words, row, in_words, MOST_TABLES);
-    for (int x = in_words; x < width; x++)
-      own[row[x]]++;
-  }
+  count_rows(&band, counts->words, own, tables);
   fold_words(counts, tables);
-  uint32_t *restrict bins = job->bins;
   pthread_mutex_lock(job->lock);
   for (int bin = 0; bin < BINS; bin++)
     bins[bin] += own[bin];
   pthread_mutex_unlock(job->lock);
 }
 
-/* Real frames leave most 16-bit levels empty, and those are passed over a row at a time. */
-static GraySummary summarise(const uint32_t *bins) {
-  enum { ROW = 256 };
-  GraySummary all = gray_summary_of(0, 0);
+/* Real frames leave most 16-bit levels empty. Returns how many are not. */
+static int list_levels(const uint32_t *restrict bins, pixel *restrict levels) {
+  enum { ROW = 32 };
+  int count = 0;
   for (int start = 0; start < BINS; start += ROW) {
     uint32_t any = 0;
     for (int i = 0; i < ROW; i++)
       any |= bins[start + i];
-    for (int bin = start; any && bin < start + ROW; bin++)
-      all = gray_summary_join(all, gray_summary_of(bin, bins[bin]));
-  }
-  return all;
-}
-
-/* Exchanges each bin with the one of its bytes swapped. */
-static void reorder_bins(uint32_t *bins) {
-  for (int bin = 0; bin < BINS; bin++) {
-    const int other = gray_reorder((pixel)bin, true);
-    const uint32_t own = bins[bin];
-    if (other > bin) {
-      bins[bin] = bins[other];
-      bins[other] = own;
+    for (int bin = start; any && bin < start + ROW; bin++) {
+      levels[count] = (pixel)bin;
+      count += bins[bin] != 0;
     }
   }
+  return count;
+}
+
+/* Of a run of empty levels, only the ends can be a triangle's choice, and none is any other's. */
+SPECIALISED GrayChoice elect(GrayQuestion question, GrayAsk ask, GraySummary all,
+                             const uint32_t *bins, const pixel *levels, int occupied) {
+  const int beside = ask == GRAY_ASK_TRIANGLE;
+  question.ask = ask;
+  GrayChoice best = gray_no_choice();
+  uint32_t count = 0;
+  unsigned long long sum = 0;
+  for (int i = 0; i < occupied; i++) {
+    count += bins[levels[i]];
+    sum += (unsigned long long)bins[levels[i]] * levels[i];
+    for (int bin = gray_max(levels[i] - beside, 0); bin <= gray_min(levels[i] + beside, PIXEL_MAX);
+         bin++) {
+      const GrayChoice choice = gray_vote(&question, &all, bin, bins[bin], count, sum);
+      if (choice.score >= best.score * 0.999)
+        best = gray_prefer(&question, &all, best, choice);
+    }
+  }
+  return best;
 }
 
 void GRAY_VARIANT(judge)(GrayQueue *queue, const GrayPlane *src, GrayQuestion question,
@@ -164,25 +201,22 @@ void GRAY_VARIANT(judge)(GrayQueue *queue, const GrayPlane *src, GrayQuestion qu
   const GrayPlane part = gray_crop(src, question.box);
   const size_t cost = (size_t)part.width * (size_t)part.height * (DEPTH == 8 ? 4 : 1);
   const int threads = gray_queue_threads(queue, cost);
-  const Histogram job = {part, analysis->bins, &lock, gray_plane_bytes(&part) / (size_t)threads};
+  uint32_t *bins = analysis->bins;
+  const Histogram job = {part, bins, &lock, gray_plane_bytes(&part) / (size_t)threads};
+  pixel *levels = gray_scratch(queue, BINS * sizeof(pixel));
   gray_run_bands(queue, &(GrayBands){histogram_band, &job, part.height, cost,
                                      counts_bytes(most_tables(&job)), part.height / threads});
   if (queue->error.kind)
     return;
-  if (src->swapped)
-    reorder_bins(job.bins);
-  const GraySummary all = summarise(job.bins);
+  const int occupied = list_levels(bins, levels);
+  GraySummary all = gray_summary_of(0, 0);
+  for (int i = 0; i < occupied; i++)
+    all = gray_summary_join(all, gray_summary_of(levels[i], bins[levels[i]]));
   GrayChoice best = gray_no_choice();
-  uint32_t count = 0;
-  unsigned long long sum = 0;
-  for (int bin = gray_max(all.lowest - 1, 0); bin <= gray_min(all.highest + 1, PIXEL_MAX); bin++) {
-    uint32_t *own = &job.bins[bin];
-    count += *own;
-    sum += (unsigned long long)*own * (uint32_t)bin;
-    const GrayChoice choice = gray_vote(&question, &all, bin, *own, count, sum);
-    if (choice.score >= best.score * 0.999)
-      best = gray_prefer(&question, &all, best, choice);
-    *own = 0;
-  }
+#pragma GCC unroll 4
+  for (GrayAsk ask = GRAY_ASK_OTSU; ask <= GRAY_ASK_WINDOW; ask++)
+    if (ask == question.ask && ask != GRAY_ASK_SIGMA)
+      best = elect(question, ask, all, bins, levels, occupied);
+  memset(bins + all.lowest, 0, sizeof *bins * (size_t)(all.highest + 1 - all.lowest));
   gray_conclude(&question, &all, best, &analysis->verdict);
 }

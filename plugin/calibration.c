@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-static float sample_of(const GrayPicture *picture, int x, int y) {
-  return picture ? picture->samples[(size_t)MIN(y, picture->height - 1) * picture->width + x] : 0;
+static const float *row_of(const GrayPicture *picture, int y) {
+  return picture->samples + (size_t)MIN(y, picture->height - 1) * picture->width;
 }
 
 static void clear(void *data) {
@@ -32,15 +32,17 @@ GrayCalibration *gray_calibration_new(GrayPicture *const references[2], const Gr
     gray_calibration_unref(self);
     return NULL;
   }
+  for (int y = 0; dark && y < dark_rows; y++)
+    memcpy(self->dark->samples + (size_t)y * pitch, row_of(dark, y), sizeof(float) * layout->width);
   double total = 0;
-  for (int y = 0; y < rows; y++)
-    for (int x = 0; x < layout->width; x++) {
-      if (y < dark_rows)
-        self->dark->samples[(size_t)y * pitch + x] = sample_of(dark, x, y);
-      if (flat) /* with none, no pixel has any signal, so each has gain 1 */
-        total += self->signal->samples[(size_t)y * pitch + x] =
-            sample_of(flat, x, y) - sample_of(dark, x, y);
-    }
+  for (int y = 0; flat && y < rows;
+       y++) { /* with no flat, no pixel has signal, so each has gain 1 */
+    const float *lit = row_of(flat, y);
+    const float *unlit = row_of(self->dark, y);
+    float *signal = self->signal->samples + (size_t)y * pitch;
+    for (int x = 0; x < layout->width; x++)
+      total += signal[x] = lit[x] - unlit[x];
+  }
   self->mean_signal = total / ((double)layout->width * rows);
   return self;
 }

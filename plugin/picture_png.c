@@ -18,6 +18,20 @@ static void fail(png_structp png, png_const_charp message) {
 
 static void ignore(png_structp png, png_const_charp message) {}
 
+static bool put_row(const Reader *reader, int y, png_const_bytep row, int channels, bool wide) {
+  GrayPicture *picture = reader->picture;
+  float *samples = picture->samples + (size_t)y * picture->width;
+  for (int x = 0; x < picture->width; x++)
+    for (int channel = 0; channel < channels; channel++, row += 1 + wide) {
+      const float value = (float)(wide ? png_get_uint_16(row) : *row);
+      if (channel == 0)
+        samples[x] = value;
+      else if (!gray_picture_put(picture, x, y, channel, value, reader->error))
+        return false;
+    }
+  return true;
+}
+
 static void decode(Reader *reader) {
   png_structp png = reader->png;
   png_read_info(png, reader->info);
@@ -41,10 +55,8 @@ static void decode(Reader *reader) {
     for (int y = 0; y < picture->height; y++) {
       png_bytep row = reader->bytes + (passes > 1 ? y * row_bytes : 0);
       png_read_row(png, row, NULL);
-      for (int i = 0; pass == passes - 1 && i < picture->width * channels; i++)
-        if (!gray_picture_put(picture, i / channels, y, i % channels,
-                              wide ? png_get_uint_16(row + 2 * i) : row[i], reader->error))
-          return;
+      if (pass == passes - 1 && !put_row(reader, y, row, channels, wide))
+        return;
     }
   png_read_end(png, NULL);
 }

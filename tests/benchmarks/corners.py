@@ -8,7 +8,6 @@ import re
 import shlex
 import subprocess
 import tempfile
-import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +18,7 @@ from benchmarks.cases import CASES, Case
 from bridge import FORMATS, caps_of, stream_frames
 
 SIZES = [(64, 64), (641, 479), (1920, 1080), (3840, 2160), (16384, 64), (7680, 4320)]
-SECONDS = 0.04  # of each measurement, if three frames take no longer
+SECONDS = 0.04  # of each measurement, if four frames take no longer
 
 _CHOSEN = (
     r"threshold|fill|copy|erode (square (3|31)|disk 15)|tophat square 15|parabolic tophat 50"
@@ -46,7 +45,7 @@ class Result:
     app: float  # microseconds a frame
     launch: float
     first_frame: float  # microseconds from the start of a pipeline
-    whole_launch: float  # of a gst-launch with one frame
+    first_launched: float  # from the start of gst-launch
     gain: float | None  # of the kernels over the peer's
     floor: float = 0
     usual: float = 0  # the method's median multiple of the floor
@@ -57,15 +56,17 @@ def _padded(image):
 
 
 def _launch(image, elements, path, frames):
-    """The microseconds that gst-launch played for, and that the whole command took."""
+    """When the sink of a gst-launch got each frame, in seconds from the program's start."""
     source = f"multifilesrc location={path} loop=true num-buffers={frames} caps={caps_of(image)}"
-    command = f"gst-launch-1.0 {source} ! {elements} ! filesink location=/dev/null async=false"
-    start = time.perf_counter()
+    command = (
+        f"gst-launch-1.0 --gst-debug=basesink:5 {source} ! {elements} ! filesink location=/dev/null"
+    )
     said = subprocess.run(
         shlex.split(command, posix=False), check=True, capture_output=True, text=True
-    ).stdout
-    played = re.search(r"after 0:(\d+):([\d.]+)", said)
-    return (60 * int(played[1]) + float(played[2])) * 1e6, (time.perf_counter() - start) * 1e6
+    ).stderr
+    times = re.findall(r"^0:(\d+):([\d.]+) .*rendering object", said, re.MULTILINE)
+    assert len(times) == frames, f"frames were lost: {elements}"
+    return [60 * int(minutes) + float(seconds) for minutes, seconds in times]
 
 
 def _measure(case, backend, image, name):
@@ -73,12 +74,15 @@ def _measure(case, backend, image, name):
     elements = case.describe(f"backend={backend}", native)
     picture = case.picture(native).astype(image.dtype)
     rows = _padded(picture)
-    _, received = stream_frames(f"caps={caps_of(image)} ! {elements}", rows, None, 3)
-    frames = int(np.clip(SECONDS / np.diff(received).min(), 4, 400))
-    _, steady = stream_frames(f"caps={caps_of(image)} ! {elements}", rows, None, frames)
+    described = f"caps={caps_of(image)} ! {elements}"
+    frames = 4
+    _, steady = stream_frames(described, rows, None, frames)
+    if (period := np.diff(steady).min()) < SECONDS / 8:
+        frames = int(min(SECONDS / period, 400))
+        _, steady = stream_frames(described, rows, None, frames)
     with tempfile.NamedTemporaryFile() as file:
         rows.tofile(file.name)
-        (one, whole), (many, _) = (_launch(image, elements, file.name, n) for n in (1, frames + 1))
+        launched = _launch(image, elements, file.name, frames)
     gain = None
     if image.dtype.isnative and backend == "cuda" and case.gpu_peer:
         ours, _, peer = kernels.time_on_gpu(case, image)
@@ -86,18 +90,18 @@ def _measure(case, backend, image, name):
     elif image.dtype.isnative and backend == "cpu" and case.cpu_peer:
         ours, peer = kernels.time_on_cpu(case, image, 1)
         gain = peer and peer / ours
-    app = np.median(np.diff(steady)) * 1e6
-    return Result(case.name, name, app, (many - one) / frames, received[0] * 1e6, whole, gain)
+    app, launch = (np.median(np.diff(times)) * 1e6 for times in (steady, launched))
+    return Result(case.name, name, app, launch, steady[0] * 1e6, launched[0] * 1e6, gain)
 
 
 def _rank(title, results, badness):
     report.table(
         title,
         *("Method", "Frame", "appsrc, µs", "× floor", "gst-launch, µs", "Peer ÷ ours"),
-        *("First frame, µs", "Whole gst-launch, µs"),
+        *("First frame: appsrc", "gst-launch"),
     )
     for r in sorted(results, key=badness, reverse=True)[:12]:
-        figures = r.app, r.app / r.floor, r.launch, r.gain, r.first_frame, r.whole_launch
+        figures = r.app, r.app / r.floor, r.launch, r.gain, r.first_frame, r.first_launched
         report.row(r.method, r.frame, *map(report.number, figures))
 
 

@@ -26,7 +26,7 @@ typedef struct {
   gint64 fed, seen;
   guint8 *pageable[SOURCE_BUFFERS];
   GstBufferPool *pool;
-  GHashTable *filled; /* pool memory that already holds the picture */
+  GHashTable *filled; /* memory that already holds the picture */
 } Run;
 
 static void write_number(const Trial *trial, guint8 *row, gint64 number) {
@@ -96,9 +96,11 @@ bool trial_run(Trial *trial) {
   g_autoptr(GstElement) sink = gst_bin_get_by_name(GST_BIN(pipeline), "out");
   g_autoptr(GstBus) bus = gst_element_get_bus(pipeline);
   Run run = {.trial = trial, .filled = g_hash_table_new(NULL, NULL)};
-  for (int i = 0; i < SOURCE_BUFFERS; i++)
+  for (int i = 0; i < MIN(SOURCE_BUFFERS, trial->frames); i++) {
     run.pageable[i] =
         aligned_alloc(64, GST_ROUND_UP_64(trial->bytes)); /* or rawvideoparse copies */
+    g_hash_table_add(run.filled, memcpy(run.pageable[i], trial->picture, trial->bytes));
+  }
   gst_app_src_set_callbacks(GST_APP_SRC(source), &(GstAppSrcCallbacks){.need_data = feed}, &run,
                             NULL);
   gst_app_sink_set_callbacks(GST_APP_SINK(sink), &(GstAppSinkCallbacks){.new_sample = consume},

@@ -34,11 +34,11 @@ TEST(manual_levels_between_all_formats) {
 
 TEST(every_level_rounds_exactly_at_the_ends_of_the_spans) {
   static const int spans[] = {1, 2, 255, 256, 510, 4095, 32767, 32768, 32769, 64036, 65534, 65535};
-  g_autoptr(Image) image = image_flat(GRAY16_LE, 256, 256, 0);
-  EACH_PIXEL (image, x, y)
-    AT(image, x, y) = 256 * y + x;
-  for (int i = 0; i < 2 * (int)G_N_ELEMENTS(spans) + test_cases(40); i++) {
-    const int span = i / 2 < (int)G_N_ELEMENTS(spans) ? spans[i / 2] : random_between(1, 65535);
+  for (int i = 0; i < 4 * (int)G_N_ELEMENTS(spans) + test_cases(80); i++) {
+    g_autoptr(Image) image = image_flat(gray_formats[i / 2 % 2], 256, i / 2 % 2 ? 256 : 1, 0);
+    EACH_PIXEL (image, x, y)
+      AT(image, x, y) = 256 * y + x;
+    const int span = i / 4 < (int)G_N_ELEMENTS(spans) ? spans[i / 4] : random_size(65535);
     const GstVideoFormat format = gray_formats[i % 2];
     g_autofree char *description =
         g_strdup_printf("graylevels @ white-level=%d ! capsfilter caps=video/x-raw,format=%s", span,

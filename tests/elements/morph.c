@@ -202,6 +202,27 @@ TEST(parabolas_on_long_lines) {
   }
 }
 
+TEST(parabolas_on_levels_that_are_close_together) {
+  for (int i = 0; i < test_cases(40); i++) {
+    g_autoptr(Image) image =
+        image_random(gray_formats[i % 3], random_between(256, 400), random_size(40));
+    const int span = random_size(255);
+    const int lowest = random_between(0, 2) * (image_maximum(image) - span) / 2;
+    EACH_PIXEL (image, x, y)
+      AT(image, x, y) = lowest + (int)((gint64)AT(image, x, y) * span / image_maximum(image));
+    g_auto(Shape) shape = parabola(random_size(100));
+    check(image, &shape, random_between(0, 6));
+  }
+}
+
+TEST(small_compounds_on_frames_larger_than_a_cache) {
+  for (int i = 0; i < test_cases(testing_simulator() ? 4 : 10); i++) {
+    g_autoptr(Image) image = image_noise(gray_formats[i % 3], 2100, 290);
+    g_auto(Shape) shape = named_shape("rect", random_between(1, 3), random_between(2, 7));
+    check(image, &shape, 2 + i % 5);
+  }
+}
+
 TEST(longest_sides) {
   for (int tall = 0; tall < 2; tall++) {
     g_auto(Shape) disk = named_shape("disk", 7, 7);

@@ -90,7 +90,8 @@ int main(int argc, char **argv) {
     int found = 0;
     for (int t = 0; t < test_count; t++)
       if (g_str_has_suffix(tests[t].file, file)) {
-        _tcase_add_test(group, tests[t].run, tests[t].name, 0, 0, 0, 1);
+        if (_gst_check_run_test_func(tests[t].name)) /* GST_CHECKS and GST_CHECKS_IGNORE */
+          _tcase_add_test(group, tests[t].run, tests[t].name, 0, 0, 0, 1);
         found++;
       }
     g_assert(found > 0);
