@@ -6,7 +6,7 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 
-cpu_kernel_sources = ['extreme.c', 'morph_columns.c', 'parabola_taps.c', kernel_table]
+cpu_kernel_sources = ['extreme.c', 'histogram.c', 'morph_columns.c', 'parabola_taps.c', kernel_table]
 foreach name : kernel_files
   cpu_kernel_sources += name + '.c'
 endforeach

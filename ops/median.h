@@ -12,9 +12,12 @@
 
 #ifdef __CUDACC__
 #define MEDIAN_STEP static __forceinline__ __device__
-#define UNROLLED _Pragma("unroll")
 #else
 #define MEDIAN_STEP static inline __attribute__((always_inline))
+#endif
+#if defined(__CUDACC__) || defined(__clang__)
+#define UNROLLED _Pragma("unroll")
+#else
 #define UNROLLED _Pragma("GCC unroll 64")
 #endif
 

@@ -93,17 +93,16 @@ TEST(nothing_is_allocated_or_freed_per_frame) {
   Simulator *device = loaded_simulator();
   const Simulator before = *device;
   GstElement *pipeline =
-      pipeline_new(FRAMES(200) "grayfilter @ size=41 ! videorate ! grayfilter @ ! "
+      pipeline_new(FRAMES(200) "grayfilter @ size=41 ! videorate ! grayfilter @ name=last ! "
                                "videorate ! filesink buffer-mode=unbuffered location=/dev/null");
   assert_pipeline_ends(pipeline);
+  const guint64 frames = stat_of(element_named(pipeline, "last"), "frames");
   gst_object_unref(pipeline);
   fail_unless(device->allocations - before.allocations < 20, "%ld allocations",
               device->allocations - before.allocations);
   fail_unless(device->device_wide_waits - before.device_wide_waits < 20);
   fail_unless_equals_int(device->bytes_up - before.bytes_up, 200 * 64 * 16);
-  const size_t downloads = (device->bytes_down - before.bytes_down) / ((size_t)64 * 16);
-  const bool one_more = GST_VERSION_MINOR > 22 && downloads == 201; /* as with 1.28's videorate */
-  fail_unless(downloads == 200 || one_more);
+  fail_unless_equals_int(device->bytes_down - before.bytes_down, frames * 64 * 16);
   fail_unless_equals_int(device->live_objects, before.live_objects);
 }
 

@@ -44,6 +44,7 @@ static void load_plugin(void) {
   g_autoptr(GError) error = NULL;
   g_autoptr(GstPlugin) plugin = gst_plugin_load_file(g_getenv("GRAY_PLUGIN"), &error);
   g_assert_no_error(error);
+  g_assert(plugin);
 }
 
 static bool target_exists(void) {
