@@ -86,7 +86,7 @@ static void direct_rows(const Rect *rect, const Rows *rows, int first, int end) 
     for (int i = 0; i < window_height(rect); i++)
       taps[i] = clamped_row(&pass->src, y - rect->reach.up + i);
     extreme_of_rows(line_for(rect, rows, y), taps, window_height(rect), pass->src.width,
-                    pass->dilate, pass->src.swapped, taps[0]);
+                    pass->dilate, pass->src.swapped, row_of(&pass->src, y));
     finish_row(rect, rows, y);
   }
 }

@@ -47,7 +47,8 @@ SPECIALISED void fold_taps(const Job *job, loose_pixel *to, const loose_pixel *o
 #pragma GCC unroll 4
   for (ptrdiff_t i = 0; i < GROUP; i++)
     best[i] = load_vector(own + i * LANES, swapped);
-  for (int first = 1; first <= job->reach && !is_settled(job, best, first, dilate); first += STEPS)
+  for (int first = 1; first <= job->reach && !is_settled(job, best, first, dilate);
+       first += STEPS) {
 #pragma GCC unroll 1
     for (int distance = first; distance < first + STEPS; distance++) {
       const loose_pixel *a =
@@ -61,6 +62,7 @@ SPECIALISED void fold_taps(const Job *job, loose_pixel *to, const loose_pixel *o
         best[i] = extreme_vector(best[i], shifted(nearer, job->heights[distance], dilate), dilate);
       }
     }
+  }
 #pragma GCC unroll 4
   for (ptrdiff_t i = 0; i < GROUP; i++)
     store_vector(to + i * LANES, best[i]);

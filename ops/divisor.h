@@ -15,7 +15,7 @@ GRAY_INLINE GrayDivisor gray_divisor(uint32_t value) {
   while (UINT64_C(2) << shift < value)
     shift++;
   const uint64_t one = UINT64_C(1) << (32 + shift);
-  const uint32_t below = (uint32_t)((one - 1) / value);
+  const uint32_t below = (uint32_t)((one - 1) / value); // NOLINT(*DivideZero): sizes start at 1
   const bool up = value > 1 && (below + UINT64_C(1)) * value - one <= UINT64_C(1) << shift;
   GrayDivisor divisor = {below + up, shift, !up};
   return divisor;
