@@ -88,11 +88,12 @@ static inline void sieve_entries(Hull *hull, float bend, int far) {
   int *restrict heights = hull->heights;
   int *restrict hidden = hull->hidden;
   const int count = hull->count;
-  for (int i = 0; i < far; i++) {
-    at[-1 - i] = at[0], heights[-1 - i] = heights[0];
-    at[count + i] = at[count - 1], heights[count + i] = heights[count - 1];
-  }
-  for (int i = 0; i < (int)gray_round_up((size_t)count, 16); i++)
+  const int rounded = (int)gray_round_up((size_t)count, 16);
+  for (int i = 1; i <= far; i++)
+    at[-i] = at[0], heights[-i] = heights[0];
+  for (int i = count; i < rounded + far; i++)
+    at[i] = at[count - 1], heights[i] = heights[count - 1];
+  for (int i = 0; i < rounded; i++)
     hidden[i] = surely_hidden(at + i, heights + i, 1, 1, bend) |
                 surely_hidden(at + i, heights + i, far, far, bend);
   compact(hull, at, heights);
