@@ -9,8 +9,5 @@ GstBufferPool *gray_allocation_pool(const GrayHome *home, GstCaps *caps);
 /* Answers upstream: any stride is welcome, and here is a pool. */
 bool gray_allocation_propose(GstQuery *query, const GrayHome *home);
 
-/* Downstream's first pool and its terms. If it offered none, an empty offer takes that place. */
-GstBufferPool *gray_allocation_offer(GstQuery *query, guint *size, guint *least, guint *most);
-
 /* Leaves the configured pool for our output first in downstream's answer. */
 bool gray_allocation_decide(GstQuery *query, const GrayHome *home);
