@@ -163,7 +163,11 @@ static void median_band(const void *context, int first, int end, void *scratch) 
 
 void GRAY_VARIANT(median)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst, int size) {
   const int share = gray_div_up(src->height, gray_queue_threads(queue, SIZE_MAX));
-  const int block_rows = size == 3 ? 8 : size == 5 ? 16 : size <= LARGEST_BY_BITS ? 32 : 128;
+  /* Rows that are whole pages apart compete for the same few places in the cache. */
+  const int block_rows = size == 3                 ? (src->stride % 4096 ? 8 : 2)
+                         : size == 5               ? 16
+                         : size <= LARGEST_BY_BITS ? 32
+                                                   : 128;
   const Job job = {src, dst, size, gray_min(block_rows, share + share % 2)};
   const size_t rows = 2 * (size_t)(job.block_rows + SEARCHES) + (size_t)size;
   gray_run_bands(
