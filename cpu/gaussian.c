@@ -2,7 +2,7 @@
  * along a row would need four times a pixel's bits, so the high and low halves are summed apart,
  * unless the weights are so coarse that the low half would be empty. */
 #include "cpu/bands.h"
-#include "cpu/rows.h"
+#include "cpu/small_window.h"
 
 enum { GROUP = 4 * VECTOR_BYTES / sizeof(wide_pixel) }; /* sums held in registers */
 
@@ -58,39 +58,17 @@ static bool is_coarse(const uint32_t *weights, int size) {
   return (size == 3 || size == 5) && bits % (1U << COARSE_SHIFT) == 0;
 }
 
-SPECIALISED void coarse_row(const Job *job, int y, wide_pixel *restrict columns, int radius,
-                            bool swapped) {
-  const int width = job->src->width;
-  const loose_pixel *rows[5];
-  wide_pixel weights[3];
-  for (int tap = 0; tap <= 2 * radius; tap++)
-    rows[tap] = row_of(job->src, gray_reflect(y - radius + tap, job->src->height));
-  for (int i = 0; i <= radius; i++)
-    weights[i] = (wide_pixel)(job->weights[radius + i] >> COARSE_SHIFT);
-  for (int x = 0; x < width; x++) {
-    wide_pixel sum = (wide_pixel)(weights[0] * gray_reorder(rows[radius][x], swapped));
-    for (int i = 1; i <= radius; i++)
-      sum += (wide_pixel)(weights[i] * (wide_pixel)(gray_reorder(rows[radius - i][x], swapped) +
-                                                    gray_reorder(rows[radius + i][x], swapped)));
-    columns[x] = sum;
-  }
-  reflect_ends(columns, width, radius);
-  loose_pixel *restrict to = row_of(job->dst, y);
-  for (int x = 0; x < width; x++) {
-    wide_pixel sum = (wide_pixel)(weights[0] * columns[x] + (1 << (DEPTH - 1)));
-    for (int i = 1; i <= radius; i++)
-      sum += (wide_pixel)(weights[i] * (wide_pixel)(columns[x - i] + columns[x + i]));
-    to[x] = gray_reorder((pixel)(sum >> DEPTH), swapped);
-  }
-}
-
 static void coarse_band(const void *context, int first, int end, void *scratch) {
   const Job *job = context;
+  wide_pixel weights[3] = {0};
+  for (int i = 0; i <= job->radius; i++)
+    weights[i] = (wide_pixel)(job->weights[job->radius + i] >> COARSE_SHIFT);
   for (int y = first; y < end; y++)
 #pragma GCC unroll 4
     for (int variant = 0; variant < 4; variant++)
       if (variant == (job->radius - 1) * 2 + job->src->swapped)
-        coarse_row(job, y, (wide_pixel *)scratch + padded_width(1), variant / 2 + 1, variant % 2);
+        small_window_row(job->src, job->dst, y, scratch, variant / 2 + 1, weights, 1 << DEPTH,
+                         variant % 2);
 }
 
 static void gaussian_band(const void *context, int first, int end, void *scratch) {

@@ -1,6 +1,6 @@
 /* Sums over a square window: running sums down the columns, then along each row. */
 #include "cpu/bands.h"
-#include "cpu/rows.h"
+#include "cpu/small_window.h"
 
 typedef struct {
   const GrayPlane *src, *dst;
@@ -153,37 +153,14 @@ static void window_band(const void *context, int first, int end, void *scratch) 
   }
 }
 
-/* Small boxes are summed afresh: that stays in narrow lanes, and divides by a constant. */
-SPECIALISED void small_box_row(const Job *job, int y, wide_pixel *restrict columns, int size) {
-  const int width = job->src->width;
-  const bool swapped = job->src->swapped;
-  const loose_pixel *rows[5];
-  for (int i = 0; i < size; i++)
-    rows[i] = row_of(job->src, gray_reflect(y - size / 2 + i, job->src->height));
-  for (int x = 0; x < width; x++) {
-    wide_pixel sum = 0;
-    for (int i = 0; i < size; i++)
-      sum += gray_reorder(rows[i][x], swapped);
-    columns[x] = sum;
-  }
-  reflect_ends(columns, width, size / 2);
-  loose_pixel *restrict to = row_of(job->dst, y);
-  for (int x = 0; x < width; x++) {
-    wide_pixel sum = (wide_pixel)(size * size / 2);
-    for (int i = -size / 2; i <= size / 2; i++)
-      sum += columns[x + i];
-    to[x] = gray_reorder((pixel)(sum / (wide_pixel)(size * size)), swapped);
-  }
-}
-
 static void small_box_band(const void *context, int first, int end, void *scratch) {
+  static const wide_pixel ones[] = {1, 1, 1};
   const Job *job = context;
-  wide_pixel *columns = (wide_pixel *)scratch + padded_width(1);
   for (int y = first; y < end; y++)
     if (job->window.size == 3)
-      small_box_row(job, y, columns, 3);
+      small_window_row(job->src, job->dst, y, scratch, 1, ones, 9, job->src->swapped);
     else
-      small_box_row(job, y, columns, 5);
+      small_window_row(job->src, job->dst, y, scratch, 2, ones, 25, job->src->swapped);
 }
 
 void GRAY_VARIANT(window)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst,

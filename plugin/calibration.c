@@ -35,8 +35,8 @@ GrayCalibration *gray_calibration_new(GrayPicture *const references[2], const Gr
   for (int y = 0; dark && y < dark_rows; y++)
     memcpy(self->dark->samples + (size_t)y * pitch, row_of(dark, y), sizeof(float) * layout->width);
   double total = 0;
-  for (int y = 0; flat && y < rows;
-       y++) { /* with no flat, no pixel has signal, so each has gain 1 */
+  /* With no flat, no pixel has any signal, so each has gain 1. */
+  for (int y = 0; flat && y < rows; y++) {
     const float *lit = row_of(flat, y);
     const float *unlit = row_of(self->dark, y);
     float *signal = self->signal->samples + (size_t)y * pitch;

@@ -19,16 +19,11 @@ static void fail(png_structp png, png_const_charp message) {
 static void ignore(png_structp png, png_const_charp message) {}
 
 static bool put_row(const Reader *reader, int y, png_const_bytep row, int channels, bool wide) {
-  GrayPicture *picture = reader->picture;
-  float *samples = picture->samples + (size_t)y * picture->width;
-  for (int x = 0; x < picture->width; x++)
-    for (int channel = 0; channel < channels; channel++, row += 1 + wide) {
-      const float value = (float)(wide ? png_get_uint_16(row) : *row);
-      if (channel == 0)
-        samples[x] = value;
-      else if (!gray_picture_put(picture, x, y, channel, value, reader->error))
+  for (int x = 0; x < reader->picture->width; x++)
+    for (int channel = 0; channel < channels; channel++, row += 1 + wide)
+      if (!gray_picture_put(reader->picture, x, y, channel, wide ? png_get_uint_16(row) : *row,
+                            reader->error))
         return false;
-    }
   return true;
 }
 
