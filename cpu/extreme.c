@@ -52,8 +52,8 @@ void extreme_of_rows(loose_pixel *to, const loose_pixel *const *rows, int count,
 
 SPECIALISED void combine(const GrayPass *pass, int y, const loose_pixel *restrict result,
                          GrayStore store) {
-  loose_pixel *restrict to = row_of(&pass->dst, y);
-  const loose_pixel *restrict others = row_of(&pass->other, y);
+  loose_pixel *to = row_of(&pass->dst, y);
+  const loose_pixel *others = row_of(&pass->other, y);
   const bool dilate = pass->dilate;
   const bool other_swapped = pass->other.swapped;
   const bool dst_swapped = pass->dst.swapped;

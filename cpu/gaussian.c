@@ -105,7 +105,9 @@ static void gaussian_band(const void *context, int first, int end, void *scratch
 }
 
 void GRAY_VARIANT(gaussian)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst,
-                            const uint32_t *weights, int size) {
+                            const GrayGaussian *kernel) {
+  const uint32_t *weights = kernel->weights;
+  const int size = kernel->size;
   const Job job = {src, dst, weights, size / 2,
                    padded_width(src->width + GROUP) + 2 * padded_width(size / 2)};
   gray_run_bands(queue, &(GrayBands){is_coarse(weights, size) ? coarse_band : gaussian_band, &job,

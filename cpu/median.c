@@ -14,7 +14,7 @@ SPECIALISED Lanes higher(Lanes a, Lanes b) {
 }
 
 SPECIALISED void median_load(const MedianColumn *column, int y, int size, Lanes *row) {
-#pragma GCC unroll 8
+#pragma GCC unroll 9
   for (int i = 0; i < size; i++)
     row[i] = load_vector(column->rows + y * column->pitch + i - size / 2, false);
 }
@@ -100,6 +100,8 @@ static void filter_block(MedianColumn block, int width, int height, int size, Co
     by_network(block, width, height, 5);
   else if (size == 7)
     by_network(block, width, height, 7);
+  else if (size == 9)
+    by_network(block, width, height, 9);
   else if (size <= LARGEST_BY_BITS)
     by_bits(block, width, height, size);
   else

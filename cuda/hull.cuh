@@ -8,12 +8,12 @@ namespace {
 
 constexpr int segment_length = 32;
 
-struct Segment {
+struct alignas(8) Segment {
   uint32_t vertices;
   uint16_t before, after; /* the nearest segments that had vertices when this one last did */
 };
 
-/* A word is left out after each segment, so that threads start in different banks. */
+/* A word is left out before each segment, so that threads start in different banks. */
 __host__ __device__ inline int spaced(int position) {
   return position + position / segment_length;
 }
@@ -83,24 +83,35 @@ template <typename Sample> struct Hull {
     return kept;
   }
 
-  /* One loop that either drops or adds a vertex, so that the lanes of a warp stay together. */
+  /* gray_is_hidden in fewer bits, for within a segment. */
+  __device__ bool is_hidden_nearby(GrayVertex a, GrayVertex b, GrayVertex c) const {
+    const int before = b.at - a.at, after = c.at - b.at;
+    const int bulge = (b.value - a.value) * after + (b.value - c.value) * before;
+    return (uint64_t)(uint32_t)gray_max(bulge, 0) * bend.run >=
+           (uint64_t)(uint32_t)(before * after * (before + after)) * bend.rise;
+  }
+
+  /* One loop either drops the vertex before a sample or passes on, so that the lanes of a warp stay
+   * together. While the two samples just before one are vertices, the sieve has already tested it.
+   */
   __device__ void scan(int segment, const GraySieve &limits) const {
     const Sample *own = &at(segment * segment_length);
+    const auto highest_of =
+        [&](uint32_t bits) { /* with none, it is the spare word before them */
+                             return GrayVertex{31 - __clz(bits), own[31 - __clz(bits)].value()};
+        };
     const int count = length - segment * segment_length;
     uint32_t flags = count < segment_length ? (1U << count) - 1 : sieve(own, limits);
-    uint32_t waiting = flags == ~0U ? 0 : flags & ~1U; /* with none hidden, the segment is convex */
-    GrayVertex a = {-1, 0}, b = {0, own[0].value()}, c = {gray_max(__ffs(waiting) - 1, 0), 0};
-    c.value = own[c.at].value();
+    uint32_t waiting = flags & ~3U & ~(count < segment_length ? 0 : flags << 1 & flags << 2);
     while (waiting) {
-      const bool drop = (a.at >= 0) & gray_is_hidden_nearby(bend, a, b, c);
-      flags ^= (uint32_t)drop << b.at;
-      waiting &= waiting - !drop;
-      const int fetch = 31 - __clz(drop ? flags & ((1U << (a.at & 31)) - 1) : waiting & -waiting);
-      const GrayVertex fetched = {fetch, own[gray_max(fetch, 0)].value()};
-      const GrayVertex old_a = a;
-      a = drop ? fetched : b;
-      b = drop ? old_a : c;
-      c = drop ? c : fetched;
+      const uint32_t next = waiting & -waiting, earlier = flags & (next - 1);
+      const GrayVertex b = highest_of(earlier), a = highest_of(earlier ^ 1U << b.at);
+      if (is_hidden_nearby(a, b, highest_of(next)) && a.at >= 0) {
+        flags ^= 1U << b.at;
+        waiting |= flags & next << 1;
+      } else {
+        waiting ^= next;
+      }
     }
     segments[segment] = {flags, (uint16_t)(segment - 1), (uint16_t)(segment + 1)};
   }
@@ -115,83 +126,63 @@ template <typename Sample> struct Hull {
             gray_min((middle + size) * segment_length, length) - 1};
   }
 
-  __device__ void close(const Seam &seam) const {
-    segments[seam.a >> 5].after = (uint16_t)(seam.b >> 5);
-    segments[seam.b >> 5].before = (uint16_t)(seam.a >> 5);
-  }
-
-  /* One side of a seam, in registers: its outermost vertex, and the one behind that. */
-  template <bool Leftward> struct Side {
-    const Hull &hull;
-    int limit;
-    GrayVertex outer = {}, inner = {};
-    int segment = 0;    /* of `inner` */
-    uint32_t flags = 0; /* of that segment, beyond `inner` */
-
-    __device__ void start(int vertex) {
-      inner = hull.vertex(vertex);
-      segment = vertex >> 5;
-      flags = hull.segments[segment].vertices ^ 1U << (vertex & 31);
-      advance();
-    }
-
-    __device__ void advance() {
-      outer = inner;
-      if (outer.at == limit)
-        return;
-      if (!flags) {
-        segment = Leftward ? hull.segments[segment].before : hull.segments[segment].after;
-        flags = hull.segments[segment].vertices;
-      }
-      const int bit = 31 - __clz(Leftward ? flags : flags & -flags);
-      flags ^= 1U << bit;
-      inner = hull.vertex(segment * segment_length + bit);
-    }
-
-    /* Clears the flags of everything from `start` up to the outermost vertex. */
-    __device__ void commit(int start) const {
-      for (int gone = start >> 5; gone != outer.at >> 5;
-           gone = Leftward ? hull.segments[gone].before : hull.segments[gone].after)
-        hull.segments[gone].vertices = 0;
-      hull.segments[outer.at >> 5].vertices &=
-          Leftward ? ~0U >> (31 - (outer.at & 31)) : ~0U << (outer.at & 31);
-    }
+  /* One side of a seam, in registers. The right side's positions are complemented and its flags
+   * reversed, so that both sides rise towards the seam and run the same instructions. */
+  struct Side {
+    GrayVertex outer, inner; /* the vertex at the seam, and the one behind it or else the same */
+    uint32_t flags;          /* of the inner's segment, behind it */
+    int link;                /* the segment behind that */
   };
 
-  /* Each lane of a warp drops hidden vertices from both sides of its own seam, one at a time. That
-   * goes on while it is cheaper than giving each open seam the whole warp. Returns the open ones.
-   */
-  __device__ uint32_t nibble(Seam &seam) const {
-    constexpr int steps_per_seam = 14; /* about what a join by the warp costs */
+  __device__ Side retreated(Side side, int mirror, int limit) const {
+    int start = side.inner.at & -segment_length;
+    if (!side.flags && side.inner.at != limit) {
+      const Segment behind = segments[side.link];
+      start = (side.link ^ mirror) * segment_length;
+      side.flags = mirror ? __brev(behind.vertices) : behind.vertices;
+      side.link = mirror ? behind.after : behind.before;
+    }
+    const int bit = 31 - __clz(side.flags), position = side.flags ? start + bit : side.inner.at;
+    return {side.inner,
+            {position, at(position ^ mirror).value()},
+            side.flags & ~(1U << (bit & 31)),
+            side.link};
+  }
+
+  /* Two lanes, `apart` from each other, drop hidden vertices from the sides of a seam, one at a
+   * time. For a whole warp. Returns whether the seam may still be open. */
+  __device__ bool nibble(Seam &seam, int apart) const {
+    int steps = 14; /* about what a join by the warp costs */
+    const int lane = (int)threadIdx.x % warp_lanes, mirror = lane & apart ? ~0 : 0;
     const bool exists = seam.b < length;
-    Side<true> left = {*this, seam.first};
-    Side<false> right = {*this, seam.last};
+    const int limit = !exists ? mirror : mirror ? ~seam.last : seam.first;
+    Side side = {{limit, 0}, {limit, 0}, 0, 0};
     if (exists) {
-      left.start(seam.a);
-      right.start(seam.b);
+      side.inner.at = mirror ? ~seam.a : seam.b;
+      side.link = (mirror ? seam.b : seam.a) >> 5;
+      side = retreated(retreated(side, mirror, limit), mirror, limit);
     }
-    uint32_t open;
-    for (int steps = 0;; steps++) {
-      const bool lose_left = gray_is_hidden(bend, left.inner, left.outer, right.outer);
-      const bool lose_right = gray_is_hidden(bend, left.outer, right.outer, right.inner);
-      open = __ballot_sync(whole_warp, lose_left | lose_right);
-      if (steps >= steps_per_seam * __popc(open))
-        break;
-      if (lose_left)
-        left.advance();
-      if (lose_right)
-        right.advance();
-    }
+    uint32_t losing;
+    GrayVertex far;
+    do {
+      const Side next = retreated(side, mirror, limit);
+      far = {~__shfl_xor_sync(whole_warp, side.outer.at, apart),
+             __shfl_xor_sync(whole_warp, side.outer.value, apart)};
+      const bool loses = gray_is_hidden(bend, side.inner, side.outer, far);
+      if (loses && (side.inner.at ^ side.outer.at) >> 5)
+        segments[(side.outer.at ^ mirror) >> 5].vertices = 0;
+      side = loses ? next : side;
+      losing = __ballot_sync(whole_warp, loses);
+    } while (losing && --steps);
+    const int own = side.outer.at ^ mirror, other = __shfl_xor_sync(whole_warp, own, apart);
     if (exists) {
-      left.commit(seam.a);
-      right.commit(seam.b);
-      seam.a = left.outer.at;
-      seam.b = right.outer.at;
-      if (!(open >> threadIdx.x % warp_lanes & 1))
-        close(seam);
+      Segment &segment = segments[own >> 5];
+      segment.vertices &= mirror ? ~0U << (own & 31) : ~0U >> (31 - (own & 31));
+      (mirror ? segment.before : segment.after) = (uint16_t)(other >> 5);
     }
-    __syncwarp();
-    return open;
+    seam.a = own;
+    seam.b = other;
+    return !mirror && losing >> lane & (1U | 1U << apart);
   }
 
   /* Whether vertex `v`, of the hull that ends at `limit`, is hidden once `far` is added beyond it.
@@ -241,8 +232,10 @@ template <typename Sample> struct Hull {
       old_b = seam.b;
       seam.b = retreat<false>(seam.b, seam.last, vertex(seam.a));
     }
-    if (threadIdx.x % warp_lanes == 0)
-      close(seam);
+    if (threadIdx.x % warp_lanes == 0) {
+      segments[seam.a >> 5].after = (uint16_t)(seam.b >> 5);
+      segments[seam.b >> 5].before = (uint16_t)(seam.a >> 5);
+    }
   }
 };
 

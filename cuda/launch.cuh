@@ -60,6 +60,12 @@ inline Shape covering(int width, int height, int threads) {
           dim3(across, threads / across)};
 }
 
+/* Whether a plane leaves the device mostly idle. Its time is then that of one thread, so each
+ * should get less to do. */
+inline bool is_small(GrayQueue *queue, const GrayPlane &plane) {
+  return plane.width * plane.height < 4096 * gray_cuda_queue(queue)->device->multiprocessors;
+}
+
 #if __CUDA_ARCH__ == 750
 constexpr int resident_threads = 1024;
 #else

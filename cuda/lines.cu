@@ -6,28 +6,24 @@
 
 namespace {
 
-/* The samples of a descending line from one of them on, as a column. */
-template <typename T>
-__device__ GrayView<T> descent(const GrayView<T> &plane, int x, int y, const GrayLines &lines) {
-  return {plane.row(y) + x, plane.pitch * lines.step_y + sizeof(T) * lines.step_x, 1,
-          segment_length};
-}
-
 struct Erosion {
   struct alignas(4) Sample {
     uint16_t height;
     uint16_t result; /* at first, the vertex that takes over here */
     __device__ int value() const { return height; }
   };
-  using Stored = pixel;
   Pixels src, dst;
   PassOutput<4> output; /* only a pass along rows combines */
   GrayParabola parabola;
+  int turns; /* a second one is the opposite operation on the result, which `output` is set for */
 
   __host__ __device__ GrayBend bend() const { return parabola.bend; }
-  __device__ Sample sample(pixel stored) const {
-    return {(pixel)(src.order.reorder_pixel(stored) ^ output.complement), 0};
+  __device__ Sample sample(uint32_t stored) const {
+    return {
+        (pixel)(src.order.reorder(stored) ^ (turns == 2 ? ~output.complement : output.complement)),
+        0};
   }
+  __device__ static Sample turned(Sample sample) { return {(pixel)~sample.result, 0}; }
 
   /* A thread for each packet. */
   template <bool Load> __device__ void move_row(const Hull<Sample> &hull, int y) const {
@@ -118,10 +114,10 @@ struct Opening {
     float level;
     __device__ int value() const { return gray_curve_steps(level); }
   };
-  using Stored = Sample;
   struct alignas(16) Four {
     Sample at[4];
   };
+  static constexpr int turns = 1;
   GrayView<Sample> surface;
   GrayCurve curve;
 
@@ -150,17 +146,20 @@ struct Opening {
     }
   }
 
-  __device__ GrayView<Sample> source() const {
-    return surface;
+  __device__ GrayView<float> source() const {
+    return surface.as<float>();
   }
-  __device__ GrayView<Sample> target() const {
-    return surface;
+  __device__ GrayView<float> target() const {
+    return source();
   }
-  __device__ Sample sample(Sample stored) const {
-    return stored;
+  __device__ Sample sample(float stored) const {
+    return {stored};
   }
-  __device__ Sample stored(Sample sample) const {
+  __device__ static Sample turned(Sample sample) {
     return sample;
+  }
+  __device__ float stored(Sample sample) const {
+    return sample.level;
   }
 
   __device__ void prepare(const Hull<Sample> &, int) const {}
@@ -195,9 +194,20 @@ struct Opening {
   }
 };
 
+/* The seams that nibbling left open. It starts a block's shared memory, and the segments follow. */
+struct Backlog {
+  static constexpr int levels = 12;
+  struct Open {
+    uint16_t a, b;
+    int line;
+  };
+  int counts[levels];
+
+  __device__ Open *seams() { return (Open *)(this + 1); }
+};
+
 template <typename Operation, bool InShared> struct AlongLines {
   using Sample = typename Operation::Sample;
-  using Stored = typename Operation::Stored;
   static constexpr int threads = 544;
   static constexpr int resident_blocks = 2;
   Operation operation;
@@ -219,39 +229,37 @@ template <typename Operation, bool InShared> struct AlongLines {
   }
 
   __device__ Hull<Sample> hull_of(int n) const {
-    Segment *all = shared_memory<Segment>();
+    Segment *all = (Segment *)(shared_memory<Backlog>()->seams() + (segments / 2 << group_bits));
     Sample *samples = InShared
                           ? (Sample *)(all + (segments << group_bits))
                           : overflow + (size_t)(block_y() * sets.at[0].count + block_x()) * pitch;
     const GraySpan span = span_of(n);
-    return {samples + n * pitch, all + n * segments, span.end - span.first, operation.bend()};
+    return {samples + n * pitch + 1, all + n * segments, span.end - span.first, operation.bend()};
   }
 
-  /* Lines start on different rows, but their threads go down the same rows together. */
+  /* Lines start on different rows, but their threads go down the same rows together. A batch that
+   * overruns its line moves the thread's last sample again, which spares every test. */
   template <bool Load> __device__ void move_descending(const Hull<Sample> &hull) const {
-    const int line = (block_x() << group_bits) + own_line();
-    const GraySpan span = span_of(own_line());
-    const int split = span.first % segment_length; /* where in a stretch of rows a segment starts */
-    for (int p = span.first - split + rank() * segment_length; p < span.end;
-         p += team() * segment_length) {
-      const auto plane = descent(Load ? operation.source() : operation.target(),
-                                 lines().x + line * lines().next_x + p * lines().step_x,
-                                 lines().y + p * lines().step_y, lines());
-      Sample *later = &hull.at(p - span.first + split) - split, *earlier = later - 1;
-      const uint32_t inside =
-          ~0U << gray_max(span.first - p, 0) & ~0U >> gray_max(p + segment_length - span.end, 0);
-      Stored values[segment_length];
+    constexpr int batch = 16;
+    const int line = (block_x() << group_bits) + own_line(), first = span_of(own_line()).first;
+    const auto plane = Load ? operation.source() : operation.target();
+    auto *top = &plane(lines().x + line * lines().next_x + first * lines().step_x,
+                       lines().y + first * lines().step_y);
+    const int step = (int)(plane.pitch / sizeof *top) * lines().step_y + lines().step_x;
+    const int start = (rank() + team() - first % team()) % team();
+    const int last = hull.length - 1 - (hull.length - 1 - start) % team();
+    for (int p = start; p < hull.length; p += batch * team()) {
+      decltype(+*top) values[batch]; /* whole registers, or loads wait to be packed */
 #pragma unroll
-      for (int i = 0; i < segment_length; i++)
-        if (Load && inside >> i & 1)
-          values[i] = plane(0, i);
+      for (int i = 0; i < (Load ? batch : 0); i++)
+        values[i] = top[gray_min(p + i * team(), last) * step];
 #pragma unroll
-      for (int i = 0; i < segment_length; i++) {
-        Sample &kept = (i < split ? earlier : later)[i];
-        if (Load && inside >> i & 1)
-          kept = operation.sample(values[i]);
-        else if (inside >> i & 1)
-          plane(0, i) = operation.stored(kept);
+      for (int i = 0; i < batch; i++) {
+        const int position = gray_min(p + i * team(), last);
+        if (Load)
+          hull.at(position) = operation.sample(values[i]);
+        else
+          top[position * step] = operation.stored(hull.at(position));
       }
     }
     for (int p = hull.length + rank();
@@ -267,19 +275,29 @@ template <typename Operation, bool InShared> struct AlongLines {
       operation.template move_row<Load>(hull, lines().y + block_x() * lines().next_y);
   }
 
-  /* Joins the hulls of `size` segments in pairs. Most seams need a few steps from one thread. The
-   * rest, which may hide thousands of vertices, get the whole warp in turn. */
-  __device__ void join_pairs(const Hull<Sample> &hull, int size) const {
-    const int warp_rank = ((int)threadIdx.x & -warp_lanes) >> group_bits;
-    for (int pair = 0; (2 * (pair + warp_rank) + 1) * size < segments; pair += team()) {
-      auto seam = hull.seam_at((2 * (pair + rank()) + 1) * size, size);
-      for (uint32_t left = hull.nibble(seam); left; left &= left - 1) {
-        const auto theirs = [owner = __ffs(left) - 1](int value) {
-          return __shfl_sync(whole_warp, value, owner);
-        };
-        hull_of(theirs(own_line()))
-            .join({theirs(seam.first), theirs(seam.a), theirs(seam.b), theirs(seam.last)});
-      }
+  /* Joins the hulls of 2^level segments in pairs. Most seams need a few steps from two lanes. The
+   * rest, which may hide thousands of vertices, are dealt out among the warps. */
+  __device__ void join_pairs(const Hull<Sample> &hull, int level) const {
+    const int size = 1 << level, warp = (int)threadIdx.x / warp_lanes,
+              warps = (int)blockDim.x / warp_lanes;
+    const int warp_rank = warp * warp_lanes / 2 >> group_bits;
+    Backlog &backlog = *shared_memory<Backlog>();
+    for (int pair = 0; (2 * (pair + warp_rank) + 1) * size < segments; pair += team() / 2) {
+      auto seam = hull.seam_at((2 * (pair + rank() / 2) + 1) * size, size);
+      if (hull.nibble(seam, 1 << group_bits))
+        backlog.seams()[atomicAdd(&backlog.counts[level], 1)] = {(uint16_t)seam.a, (uint16_t)seam.b,
+                                                                 own_line()};
+    }
+    __syncthreads();
+    if (backlog.counts[level] == 0)
+      return;
+    for (int i = warp; i < backlog.counts[level]; i += warps) {
+      const auto open = backlog.seams()[i];
+      const Hull<Sample> theirs = hull_of(open.line);
+      auto seam = theirs.seam_at(open.b / segment_length & -size, size);
+      seam.a = open.a;
+      seam.b = open.b;
+      theirs.join(seam);
     }
     __syncthreads();
   }
@@ -293,14 +311,24 @@ template <typename Operation, bool InShared> struct AlongLines {
     };
     move<true>(hull);
     __syncthreads();
-    each_segment([&](int segment) { hull.scan(segment, sieve); });
-    for (int size = 1; size < segments; size *= 2)
-      join_pairs(hull, size);
-    each_segment([&](int segment) { operation.prepare(hull, segment); });
-    each_segment([&](int segment) {
-      operation.evaluate(hull, segment * segment_length,
-                         gray_min((segment + 1) * segment_length, hull.length));
-    });
+    for (int turn = 0; turn < operation.turns; turn++) {
+      if (threadIdx.x < Backlog::levels)
+        shared_memory<Backlog>()->counts[threadIdx.x] = 0;
+      each_segment([&](int segment) {
+        Sample *own = &hull.at(segment * segment_length);
+#pragma unroll
+        for (int i = 0; i < segment_length && turn; i++)
+          own[i] = Operation::turned(own[i]);
+        hull.scan(segment, sieve);
+      });
+      for (int level = 0; 1 << level < segments; level++)
+        join_pairs(hull, level);
+      each_segment([&](int segment) { operation.prepare(hull, segment); });
+      each_segment([&](int segment) {
+        operation.evaluate(hull, segment * segment_length,
+                           gray_min((segment + 1) * segment_length, hull.length));
+      });
+    }
     move<false>(hull);
   }
 };
@@ -315,29 +343,30 @@ void along_lines(GrayQueue *queue, const Operation &operation, GrayLineSets sets
                                             gray_longest_line(&sets.at[sets.count - 1], width)),
                                    segment_length);
   const int words = (int)gray_round_up(spaced(segments * segment_length), warp_lanes);
-  const int line_bytes =
-      (words + warp_lanes) * (int)sizeof(Sample) + segments * (int)sizeof(Segment);
+  const int bookkeeping = segments * (int)(sizeof(Segment) + sizeof(Backlog::Open) / 2);
+  const int line_bytes = (words + warp_lanes) * (int)sizeof(Sample) + bookkeeping;
 
   /* Descending lines share their memory's sectors, so a block takes as many as leave room for two.
    */
   int bits = 0;
-  const int budget = gray_min(112 * 1024, device->shared_bytes);
-  while (lines.step_y && bits < 5 && line_bytes << (bits + 1) <= budget &&
+  const int budget = gray_min(112 * 1024, device->shared_bytes) - (int)sizeof(Backlog);
+  while (lines.step_y && bits < 4 && line_bytes << (bits + 1) <= budget &&
          lines.count >> (bits + 1) >= device->multiprocessors)
     bits++;
   const int blocks = gray_div_up(lines.count, 1 << bits);
   const int rounds = gray_div_up(segments, most_threads >> bits);
   const int team = (int)gray_round_up(gray_div_up(segments, rounds), warp_lanes >> bits);
   const int pitch = words + (warp_lanes >> bits); /* the lanes of a warp start in different banks */
-  if (line_bytes <= device->shared_bytes) {
-    launch(queue, {blocks, sets.count, dim3(team << bits), (size_t)line_bytes << bits},
+  if (line_bytes + (int)sizeof(Backlog) <= device->shared_bytes) {
+    launch(queue,
+           {blocks, sets.count, dim3(team << bits), ((size_t)line_bytes << bits) + sizeof(Backlog)},
            AlongLines<Operation, true>{operation, sets, width, bits, segments, pitch, nullptr});
     return;
   }
   const int mark = queue->scratch_used;
   Sample *overflow =
       (Sample *)gray_scratch(queue, (size_t)blocks * sets.count * pitch * sizeof(Sample));
-  launch(queue, {blocks, sets.count, dim3(team), segments * sizeof(Segment)},
+  launch(queue, {blocks, sets.count, dim3(team), bookkeeping + sizeof(Backlog)},
          AlongLines<Operation, false>{operation, sets, width, 0, segments, pitch, overflow});
   queue->scratch_used = mark;
 }
@@ -346,8 +375,16 @@ void along_lines(GrayQueue *queue, const Operation &operation, GrayLineSets sets
 
 void GRAY_VARIANT(morph_parabola)(GrayQueue *queue, const GrayPass *pass, GrayLines lines,
                                   GrayParabola parabola) {
-  along_lines(queue, Erosion{Pixels(pass->src), Pixels(pass->dst), PassOutput<4>(*pass), parabola},
+  along_lines(queue,
+              Erosion{Pixels(pass->src), Pixels(pass->dst), PassOutput<4>(*pass), parabola, 1},
               {1, {lines}}, pass->src.width);
+}
+
+void GRAY_VARIANT(morph_parabola_pair)(GrayQueue *queue, const GrayPass *second,
+                                       GrayParabola parabola) {
+  along_lines(
+      queue, Erosion{Pixels(second->src), Pixels(second->dst), PassOutput<4>(*second), parabola, 2},
+      {1, {gray_all_descending(&second->src, 0)}}, second->src.width);
 }
 
 void GRAY_VARIANT(surface_open)(GrayQueue *queue, const GrayPlane *surface, GrayLineSets sets,

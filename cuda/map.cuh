@@ -3,47 +3,9 @@
  * `rule.begin()` gives the function of a pixel, so that it can depend on an earlier kernel. */
 #pragma once
 
-#include "cuda/packet.cuh"
+#include "cuda/run.cuh"
 
 namespace {
-
-/* `Count` pixels of a row, moved in pieces of `Piece` words. */
-template <typename Sample, int Count, int Piece> struct Run {
-  static constexpr int words = Count * (int)sizeof(Sample) / 4,
-                       piece = words < Piece ? words : Piece;
-  static constexpr int per_word = 4 / (int)sizeof(Sample), bits = 8 * (int)sizeof(Sample);
-  using View = GrayView<Packet<piece>>;
-  Packet<piece> pieces[words / piece];
-
-  __device__ uint32_t &word(int i) { return pieces[i / piece].word[i % piece]; }
-  __device__ Sample at(int i) { return (Sample)(word(i / per_word) >> i % per_word * bits); }
-
-  __device__ void reorder(ByteOrder order) {
-#pragma unroll
-    for (int i = 0; i < words && bits == 16; i++)
-      word(i) = __byte_perm(word(i), 0, 0x3210 ^ order.flip);
-  }
-
-  __device__ void load(const View &view, int x, int y) {
-#pragma unroll
-    for (int i = 0; i < words / piece; i++)
-      pieces[i] =
-          view(i ? gray_min(x * (words / piece) + i, view.width - 1) : x * (words / piece), y);
-  }
-
-  __device__ void store(const View &view, int x, int y) const {
-#pragma unroll
-    for (int i = 0; i < words / piece; i++)
-      if (i == 0 || x * (words / piece) + i < view.width)
-        view(x * (words / piece) + i, y) = pieces[i];
-  }
-
-  __device__ void keep_first(int count) {
-#pragma unroll
-    for (int i = 0; i < words; i++, count -= per_word)
-      word(i) &= count >= per_word ? ~0U : count <= 0 ? 0U : (1U << count * bits) - 1;
-  }
-};
 
 template <typename Out, typename Rule, int Piece> struct Map {
   static constexpr int threads = 256;
@@ -76,8 +38,7 @@ template <typename Out, typename Rule, int Piece> struct Map {
         inputs[row].reorder(src_order);
 #pragma unroll
         for (int i = 0; i < count; i++)
-          result.word(i / Output::per_word) |= (uint32_t)(Out)function(inputs[row].at(i))
-                                               << i % Output::per_word * Output::bits;
+          result.put(i, (Out)function(inputs[row].at(i)));
         result.reorder(dst_order);
         result.store(dst, x, top + row);
         if (mirror.data) {
@@ -92,7 +53,6 @@ template <typename Out, typename Rule, int Piece> struct Map {
 template <typename Out, int Piece, typename Rule>
 void map_runs(GrayQueue *base, const GrayPlane &src, const GrayPlane &dst, const Rule &rule) {
   using Kernel = Map<Out, Rule, Piece>;
-  using Written = Packet<Kernel::Output::piece>;
   /* This much keeps the link busy. More threads would only sit in the way of other streams. */
   constexpr int link_bytes_in_flight = 256 * 1024;
   const GrayCudaQueue *queue = gray_cuda_queue(base);
@@ -104,8 +64,8 @@ void map_runs(GrayQueue *base, const GrayPlane &src, const GrayPlane &dst, const
         gray_clamp(link_bytes_in_flight / block_bytes / shape.blocks_x, 1, shape.blocks_y);
   }
   launch(base, shape,
-         Kernel{view_of<Packet<Kernel::Input::piece>>(src), view_of<Written>(dst),
-                view_of<Written>(queue->mirror), order_of(src), order_of(dst), dst.width,
+         Kernel{Kernel::Input::view(src), Kernel::Output::view(dst),
+                Kernel::Output::view(queue->mirror), order_of(src), order_of(dst), dst.width,
                 shape.blocks_y * (int)shape.block.y * Kernel::rows, rule});
 }
 

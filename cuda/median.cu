@@ -157,7 +157,7 @@ void GRAY_VARIANT(median)(GrayQueue *queue, const GrayPlane *src, const GrayPlan
   const auto run = size == 3    ? by_network<3>
                    : size == 5  ? by_network<5>
                    : size == 7  ? by_network<7>
-                   : size == 9  ? by_bits<9>
+                   : size == 9  ? by_network<9>
                    : size == 11 ? by_bits<11>
                    : size <= 15 ? by_bits<15>
                    : size <= 23 ? by_bits<23>

@@ -5,10 +5,10 @@
 
 namespace {
 
-struct Taps {
+template <int Rows> struct Taps {
   static constexpr int tile_width = GRAY_CUDA_TILE_WIDTH;
-  static constexpr int rows = 4, columns = tile_width / warp_lanes; /* of one thread */
-  static constexpr int threads = GRAY_CUDA_TILE_HEIGHT / rows * warp_lanes;
+  static constexpr int rows = Rows, columns = tile_width / warp_lanes; /* of one thread */
+  static constexpr int warps = 16, threads = warps * warp_lanes, tile_height = warps * rows;
   static constexpr int resident_blocks = 2;
   Pixels sources[1 + GRAY_WIDE_TABLES];
   PassOutput<quad_words> output;
@@ -22,9 +22,7 @@ struct Taps {
   };
 
   __device__ static int thread() { return (int)(threadIdx.y * warp_lanes + threadIdx.x); }
-  __device__ static int block_threads() { return (int)blockDim.y * warp_lanes; }
-  __device__ static int tile_height() { return (int)blockDim.y * rows; }
-  __device__ static int tile_top() { return block_y() * 2 * tile_height(); }
+  __device__ static int tile_top() { return block_y() * 2 * tile_height; }
 
   /* Corrects four pairs that were loaded from the nearest place inside the source. */
   __device__ void apply_border(WidePacket &pairs, const GrayView<pixel> &view, int x, int y) const {
@@ -41,7 +39,7 @@ struct Taps {
     }
     const uint32_t missing = replicate ? 0
                                        : (view.contains(0, y) ? 0 : 0xffff) |
-                                             (view.contains(0, y + tile_height()) ? 0 : 0xffff0000);
+                                             (view.contains(0, y + tile_height) ? 0 : 0xffff0000);
 #pragma unroll
     for (uint32_t &pair : pairs.word)
       pair |= missing;
@@ -54,26 +52,26 @@ struct Taps {
     const int left = block_x() * tile_width + stage.dx - shift;
     const int top = tile_top() + stage.dy;
     const int quads = gray_div_up(tile_width + stage.extra_width + shift, 4);
-    const int total = quads * (tile_height() + stage.extra_height);
+    const int total = quads * (tile_height + stage.extra_height);
     const uint32_t reciprocal = ~0U / quads + 1;
     const GrayView<QuadPacket> packets = source.view.as<QuadPacket>();
-    for (int first = thread(); first < total; first += batch * block_threads()) {
+    for (int first = thread(); first < total; first += batch * threads) {
       QuadPacket upper[batch], below[batch];
       int xs[batch], ys[batch];
 #pragma unroll
       for (int i = 0; i < batch; i++) {
-        const int index = first + i * block_threads();
+        const int index = first + i * threads;
         const int row = (int)((uint64_t)(uint32_t)index * reciprocal >> 32);
         xs[i] = left / 4 + index - row * quads;
         ys[i] = top + row;
         if (index < total) {
           upper[i] = packets.clamped(xs[i], ys[i]);
-          below[i] = packets.clamped(xs[i], ys[i] + tile_height());
+          below[i] = packets.clamped(xs[i], ys[i] + tile_height);
         }
       }
 #pragma unroll
       for (int i = 0; i < batch; i++) {
-        if (first + i * block_threads() >= total)
+        if (first + i * threads >= total)
           break;
         WidePacket pairs;
 #pragma unroll
@@ -81,7 +79,7 @@ struct Taps {
           interleave(upper[i].word[w] ^ output.complement, below[i].word[w] ^ output.complement,
                      source.order, pairs.word + w * word_pixels);
         apply_border(pairs, source.view, 4 * xs[i], ys[i]);
-        shared_memory<WidePacket>()[first + i * block_threads()] = pairs;
+        shared_memory<WidePacket>()[first + i * threads] = pairs;
       }
     }
     return {4 * quads, 4 * total, shift};
@@ -94,12 +92,12 @@ struct Taps {
     uint32_t *words = shared_memory<uint32_t>();
     const int reads = gray_div_up(stage.span, stage.from_span);
     const int count = table.words - (stage.span - 1);
-    for (int first = thread(); first - thread() < count; first += batch * block_threads()) {
+    for (int first = thread(); first - thread() < count; first += batch * threads) {
       uint32_t grown[batch];
 #pragma unroll
       for (int i = 0; i < batch; i++) {
-        const uint32_t *from = words + first + i * block_threads();
-        if (first + i * block_threads() >= count)
+        const uint32_t *from = words + first + i * threads;
+        if (first + i * threads >= count)
           continue;
         grown[i] = lower(from[0], from[stage.span - stage.from_span]);
         if (reads > 2)
@@ -110,8 +108,8 @@ struct Taps {
       __syncthreads();
 #pragma unroll
       for (int i = 0; i < batch; i++)
-        if (first + i * block_threads() < count)
-          words[first + i * block_threads()] = grown[i];
+        if (first + i * threads < count)
+          words[first + i * threads] = grown[i];
     }
   }
 
@@ -153,7 +151,7 @@ struct Taps {
         separate(pairs.word + w * word_pixels, output.order, upper[y].word[w], below[y].word[w]);
     }
     output.store(thread_x(), tile_top() + first_row, upper);
-    output.store(thread_x(), tile_top() + tile_height() + first_row, below);
+    output.store(thread_x(), tile_top() + tile_height + first_row, below);
   }
 
   __device__ void operator()() const {
@@ -176,20 +174,25 @@ struct Taps {
   }
 };
 
+template <int Rows> void by_tiles(GrayQueue *queue, const GrayPass &pass, const GrayTapRun &run) {
+  using Kernel = Taps<Rows>;
+  static_assert(Kernel::tile_height <= GRAY_CUDA_TILE_HEIGHT);
+  const int across = gray_div_up(pass.dst.width, Kernel::tile_width);
+  const int down = gray_div_up(pass.dst.height, 2 * Kernel::tile_height);
+  if constexpr (Rows > 1) /* a small frame gets shorter tiles, to keep the multiprocessors busy */
+    if (2 * across * down <= gray_cuda_queue(queue)->device->multiprocessors)
+      return by_tiles<Rows / 2>(queue, pass, run);
+  Kernel kernel = {
+      {}, PassOutput<quad_words>(pass), run.stages, run.taps, run.stage_count, run.replicate};
+  for (int i = 0; i <= GRAY_WIDE_TABLES; i++)
+    kernel.sources[i] = Pixels(run.sources[i]);
+  launch(queue,
+         {across, down, dim3(warp_lanes, Kernel::warps), run.largest_piece * sizeof(uint32_t)},
+         kernel);
+}
+
 } // namespace
 
 void GRAY_VARIANT(morph_taps)(GrayQueue *queue, const GrayPass *pass, const GrayTapRun *run) {
-  Taps kernel = {
-      {}, PassOutput<quad_words>(*pass), run->stages, run->taps, run->stage_count, run->replicate};
-  for (int i = 0; i <= GRAY_WIDE_TABLES; i++)
-    kernel.sources[i] = Pixels(run->sources[i]);
-
-  /* A small frame gets shorter tiles, to keep the multiprocessors busy. */
-  const int across = gray_div_up(pass->dst.width, Taps::tile_width);
-  int warps = Taps::threads / warp_lanes;
-  const auto down = [&] { return gray_div_up(pass->dst.height, 2 * warps * Taps::rows); };
-  while (warps > 4 && 2 * across * down() <= gray_cuda_queue(queue)->device->multiprocessors)
-    warps /= 2;
-  launch(queue, {across, down(), dim3(warp_lanes, warps), run->largest_piece * sizeof(uint32_t)},
-         kernel);
+  by_tiles<4>(queue, *pass, *run);
 }

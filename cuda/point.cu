@@ -101,16 +101,12 @@ struct Flatfield {
     uint32_t values[4];
     unpack(src(x, y), order, values);
     const float4 darks = dark.clamped(x, y), signals = signal.clamped(x, y);
-    QuadPacket result = {};
+    Run<pixel, 4> result = {};
 #pragma unroll
     for (int i = 0; i < 4; i++)
-      result.word[i / word_pixels] |=
-          gray_flatten(&field, values[i], (&darks.x)[i], (&signals.x)[i])
-          << i % word_pixels * DEPTH;
-#pragma unroll
-    for (uint32_t &word : result.word)
-      word = order.reorder(word);
-    dst(x, y) = result;
+      result.put(i, gray_flatten(&field, values[i], (&darks.x)[i], (&signals.x)[i]));
+    result.reorder(order);
+    result.store(dst, x, y);
   }
 };
 

@@ -148,7 +148,7 @@ static void run(GrayQueue *queue, const GrayProgram *program, const GrayPlane *s
   GrayPlane input = *src;
   GrayPlane output = *dst;
   if (program->whole && src->swapped && gray_scratch_like(queue, src, &input))
-    gray_kernels(queue, src)->shift(queue, src, &input, UINT16_MAX, 0);
+    gray_copy_plane(queue, src, &input);
   if (program->whole && dst->swapped)
     gray_scratch_like(queue, dst, &output);
   if (queue->error.kind)
@@ -175,7 +175,7 @@ static void run(GrayQueue *queue, const GrayProgram *program, const GrayPlane *s
                              0, cuda->compute, (void *[]){&in, &out, &extras}, NULL),
                          "launch the kernel", &queue->error);
   if (output.data != dst->data)
-    gray_kernels(queue, dst)->shift(queue, &output, dst, UINT16_MAX, 0);
+    gray_copy_plane(queue, &output, dst);
 }
 
 const GrayPrograms gray_cuda_programs = {compile, run, destroy};

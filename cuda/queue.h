@@ -16,8 +16,7 @@ typedef struct {
   cudaStream_t upload, compute, download;
   GrayTicket *recent[GRAY_JOBS_IN_FLIGHT];
   unsigned jobs;
-  int calm_needed;     /* jobs that must find the link idle before a kernel crosses it again */
-  unsigned busy_until; /* the job up to which frames count as overlapping */
+  int calm_needed; /* jobs that must find the link idle before a kernel crosses it again */
   GrayFrame *staging[GRAY_STAGING_FRAMES];
   GrayPlane staging_layout;
 

@@ -5,8 +5,8 @@ namespace {
 
 /* A thread has only four pixels of each row, so that neighbouring lanes read neighbouring pixels.
  */
-template <bool Swapped, bool Blends> struct Linear {
-  static constexpr int threads = 128, rows = DEPTH == 8 ? 6 : 2, count = 4;
+template <bool Swapped, bool Blends, int Rows> struct Linear {
+  static constexpr int threads = 128, rows = Rows, count = 4;
   GrayView<const pixel> src;
   GrayView<QuadPacket> dst;
   int width;
@@ -155,10 +155,13 @@ struct Area {
 template <bool Swapped, bool Blends>
 void linear(GrayQueue *queue, const GrayPlane &src, const GrayPlane &dst,
             const GrayResizeTap *taps) {
-  using Kernel = Linear<Swapped, Blends>;
-  const Kernel kernel = {view_of<const pixel>(src), view_of<QuadPacket>(dst), dst.width, taps};
-  launch(queue, covering(kernel.dst.width, gray_div_up(dst.height, Kernel::rows), Kernel::threads),
-         kernel);
+  const auto run = [&](auto kernel) {
+    kernel = {view_of<const pixel>(src), view_of<QuadPacket>(dst), dst.width, taps};
+    launch(queue, covering(kernel.dst.width, gray_div_up(dst.height, kernel.rows), kernel.threads),
+           kernel);
+  };
+  is_small(queue, dst) ? run(Linear<Swapped, Blends, 1>())
+                       : run(Linear < Swapped, Blends, DEPTH == 8 ? 3 : 2 > ());
 }
 
 template <int Factor> void bin(GrayQueue *queue, const GrayPlane &src, const GrayPlane &dst) {

@@ -17,8 +17,7 @@ template <int Size> struct SmallWeights {
   Total bias;
 };
 
-/* `rule()` gives the SmallWeights. */
-template <int Size, typename Rule> struct SmallWindow {
+template <int Size> struct SmallWindow {
   static constexpr int threads = 128, radius = Size / 2;
   static constexpr int words = DEPTH == 8 ? 2 : 4, rows = DEPTH == 8 ? 6 : 4;
   static constexpr int count = words * word_pixels, read_rows = rows + Size - 1;
@@ -28,10 +27,10 @@ template <int Size, typename Rule> struct SmallWindow {
   Pixels src;
   GrayView<Packet<words>> dst;
   ByteOrder order;
-  Rule rule;
+  Weights weights;
 
   /* The sum around pixel `i` of the packet. */
-  __device__ uint32_t along(const Line &line, const Weights &weights, int i) const {
+  __device__ uint32_t along(const Line &line, int i) const {
     const int first = word_pixels + i - radius;
     uint32_t sum = 0;
 #pragma unroll
@@ -99,7 +98,6 @@ template <int Size, typename Rule> struct SmallWindow {
     const int x = thread_x(), top = thread_y() * rows;
     if (!dst.contains(x, top))
       return;
-    const Weights weights = rule();
     Line lines[read_rows];
     load(lines, x, top);
     uint32_t sums[read_rows][count];
@@ -107,7 +105,7 @@ template <int Size, typename Rule> struct SmallWindow {
     for (int row = 0; row < read_rows; row++) {
 #pragma unroll
       for (int i = 0; i < count; i++)
-        sums[row][i] = along(lines[row], weights, i);
+        sums[row][i] = along(lines[row], i);
       if (row < Size - 1)
         continue;
       Packet<words> packet;
@@ -140,10 +138,11 @@ template <int Size, typename Rule> struct SmallWindow {
   }
 };
 
-template <int Size, typename Rule>
-void small_window(GrayQueue *queue, const GrayPlane &src, const GrayPlane &dst, const Rule &rule) {
-  using Kernel = SmallWindow<Size, Rule>;
-  const Kernel kernel = {Pixels(src), view_of<Packet<Kernel::words>>(dst), order_of(dst), rule};
+template <int Size>
+void small_window(GrayQueue *queue, const GrayPlane &src, const GrayPlane &dst,
+                  const SmallWeights<Size> &weights) {
+  using Kernel = SmallWindow<Size>;
+  const Kernel kernel = {Pixels(src), view_of<Packet<Kernel::words>>(dst), order_of(dst), weights};
   launch(queue, covering(kernel.dst.width, gray_div_up(dst.height, Kernel::rows), Kernel::threads),
          kernel);
 }

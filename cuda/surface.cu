@@ -92,40 +92,36 @@ void shrink_by(GrayQueue *queue, const GrayPlane &src, const GrayPlane &surface,
 }
 
 /* A thread has several rows of one column, and slides a window of samples down beside them. The
- * ball is symmetric, so two of its columns share their heights, and a column reads as a row. */
+ * ball is symmetric, so two of its columns share their heights, and a column reads as a row. The
+ * warps of a block have the same outputs, and share out the ball's columns. */
 struct Roll {
-  static constexpr int threads = 128;
+  static constexpr int threads = 512;
   static constexpr int rows = 8;
   GrayView<const float> src;
   GrayView<float> dst;
   GrayBall ball;
   int offset;
 
-  __device__ void operator()() const {
-    const int x = thread_x(), top = thread_y() * rows;
-    if (!dst.contains(x, top))
-      return;
-    float best[rows];
-#pragma unroll
-    for (float &level : best)
-      level = INFINITY;
-    const int first = gray_max(-(top + offset + rows - 1), 0) & ~3;
-    const int end = gray_min(ball.side, src.height - (top + offset));
-    for (int i = 0; i <= ball.side / 2; i++) {
-      const int left = x + offset + i, right = x + offset + ball.side - 1 - i;
+  /* `Inside` says that no row has to be tested. */
+  template <bool Inside> __device__ void lower(float (&best)[rows], int x, int top) const {
+    const int first = gray_max(-(top + rows - 1), 0) & ~3,
+              end = gray_min(ball.side, src.height - top);
+    const int pitch = (int)(src.pitch / sizeof(float));
+    for (int i = (int)threadIdx.y; i <= ball.side / 2; i += (int)blockDim.y) {
+      const int left = x + i, right = x + ball.side - 1 - i;
       const bool has_left = src.contains(left, 0), has_right = src.contains(right, 0);
       if (!has_left && !has_right)
         continue;
+      const float *a = &src(has_left ? left : right, 0), *b = &src(has_right ? right : left, 0);
       const auto sample = [&](int j) {
-        const int y = top + offset + j;
-        return src.contains(0, y)
-                   ? fminf(src(has_left ? left : right, y), src(has_right ? right : left, y))
-                   : INFINITY;
+        const int y = Inside ? top + j : gray_clamp(top + j, 0, src.height - 1);
+        return fmaxf(fminf(a[y * pitch], b[y * pitch]), y == top + j ? -INFINITY : INFINITY);
       };
       float window[rows + 3];
 #pragma unroll
       for (int k = 0; k < rows - 1; k++)
         window[k + 4] = sample(first + k);
+#pragma unroll 3
       for (int j = first; j < end; j += 4) {
 #pragma unroll
         for (int k = 0; k < rows + 3; k++)
@@ -137,10 +133,29 @@ struct Roll {
                           fminf(window[k + 2] - heights.z, window[k + 3] - heights.w));
       }
     }
+  }
+
+  __device__ void operator()() const {
+    const int x = thread_x(), top = block_y() * rows, warps = (int)blockDim.y;
+    float best[rows];
+#pragma unroll
+    for (float &level : best)
+      level = INFINITY;
+    if (top + offset >= 0 && top + offset + ball.pitch + rows <= src.height)
+      lower<true>(best, x + offset, top + offset);
+    else
+      lower<false>(best, x + offset, top + offset);
+    float *shares = shared_memory<float>() + threadIdx.x;
 #pragma unroll
     for (int k = 0; k < rows; k++)
-      if (top + k < dst.height)
-        dst(x, top + k) = -best[k];
+      shares[(k * warps + (int)threadIdx.y) * warp_lanes] = best[k];
+    __syncthreads();
+    for (int k = (int)threadIdx.y; k < rows && dst.contains(x, top + k); k += warps) {
+      float least = INFINITY;
+      for (int warp = 0; warp < warps; warp++)
+        least = fminf(least, shares[(k * warps + warp) * warp_lanes]);
+      dst(x, top + k) = -least;
+    }
   }
 };
 
@@ -230,7 +245,14 @@ void GRAY_VARIANT(surface_shrink)(GrayQueue *queue, const GrayPlane *src, const 
 
 void GRAY_VARIANT(surface_roll)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst,
                                 GrayBall ball, int offset) {
-  launch(queue, covering(dst->width, gray_div_up(dst->height, Roll::rows), Roll::threads),
+  const int across = gray_div_up(dst->width, warp_lanes),
+            down = gray_div_up(dst->height, Roll::rows);
+  const int wanted = 128 * gray_cuda_queue(queue)->device->multiprocessors / (across * down);
+  const int columns = ball.side / 2 + 1;
+  const int warps =
+      gray_div_up(columns, gray_div_up(columns, gray_clamp(wanted, 3, Roll::threads / warp_lanes)));
+  launch(queue,
+         {across, down, dim3(warp_lanes, warps), warps * warp_lanes * Roll::rows * sizeof(float)},
          Roll{view_of<const float>(*src), view_of<float>(*dst), ball, offset});
 }
 

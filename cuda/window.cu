@@ -1,14 +1,16 @@
-/* Sums over a square window. A block walks down a strip with running sums of its columns; each
- * row's windows are then differences of one prefix sum. Its cost does not depend on the size. */
+/* Sums over a square window, at a cost that hardly depends on its size. A block walks down a strip
+ * with running sums of its columns. A warp then takes a row, where each window is the one before,
+ * with a column gained and one lost. */
 #include "cuda/reduce.cuh"
 #include "cuda/small_window.cuh"
+#include "cuda/strip.cuh"
 
 #include <type_traits>
 
 namespace {
 
-struct Powers {
-  unsigned long long squares, sum;
+struct alignas(DEPTH) Powers {
+  std::conditional_t<DEPTH == 8, uint32_t, unsigned long long> squares, sum;
   __device__ Powers operator+(Powers other) const {
     return {squares + other.squares, sum + other.sum};
   }
@@ -17,23 +19,59 @@ struct Powers {
   }
 };
 
-template <GrayWindowKind Kind> struct Window {
-  static constexpr int threads = 256, columns = 4 * threads;
+template <GrayWindowKind Kind, typename Out> struct Window {
   static constexpr bool with_squares = Kind == GRAY_WINDOW_SAUVOLA;
+  static constexpr int run = 16, batch = with_squares ? 4 : 8; /* rows in shared memory */
   using Total = std::conditional_t<with_squares, Powers, uint32_t>;
-  Pixels src;
-  GrayView<uint32_t> dst;
+  using Sums = Strip<Total, run>;
+  using Input = Run<pixel, run>;
+  using Output = Run<Out, run>;
+  static constexpr int threads = Sums::most_threads;
+  static constexpr int resident_blocks = with_squares ? 3 : 5;
+  Sums strip;
+  Input::View src;
+  typename Output::View dst;
   ByteOrder order;
-  bool narrow; /* a 16-bit frame gives an 8-bit mask */
   GrayWindow window;
   GrayDivisor by_area;
-  int margin, outputs, rows; /* of a block; the first two are multiples of four */
+  int rows; /* of a block */
 
-  __device__ static Total total_of(uint32_t value) {
-    if constexpr (with_squares)
-      return {(unsigned long long)value * value, value};
-    else
-      return value;
+  template <bool Gained> __device__ void count(Total (&sums)[4], const QuadPacket &quad) const {
+    uint32_t values[4];
+    unpack(quad, strip.order, values);
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+      Total total;
+      if constexpr (with_squares)
+        total = {values[i] * values[i], values[i]};
+      else
+        total = values[i];
+      sums[i] = Gained ? sums[i] + total : sums[i] - total;
+    }
+  }
+
+  __device__ void sum_down(Total (&sums)[4], int top, bool fresh) const {
+    strip.with_rows(top - strip.before, top + batch + strip.after, [&](auto load) {
+      QuadPacket entering[batch], leaving[batch];
+#pragma unroll
+      for (int i = 0; i < batch; i++) {
+        entering[i] = load(top + i + strip.after);
+        leaving[i] = load(top + i - strip.before);
+      }
+      if (fresh) {
+#pragma unroll 16
+        for (int y = top - strip.before; y < top + strip.after; y++)
+          count<true>(sums, load(y));
+      }
+#pragma unroll
+      for (int i = 0; i < batch; i++) {
+        count<true>(sums, entering[i]);
+#pragma unroll
+        for (int column = 0; column < 4; column++)
+          strip.keep(i, column, sums[column]);
+        count<false>(sums, leaving[i]);
+      }
+    });
   }
 
   __device__ uint32_t output(uint32_t value, Total total) const {
@@ -44,120 +82,85 @@ template <GrayWindowKind Kind> struct Window {
       return gray_window_output(&window, Kind, by_area, PIXEL_MAX, value, total, 0);
   }
 
-  __device__ void store(int x, int y, const uint32_t (&results)[4]) const {
-    if (DEPTH == 8 || narrow)
-      dst(x / 4, y) = results[0] | results[1] << 8 | results[2] << 16 | results[3] << 24;
-    else
-      dst.as<uint2>()(x / 4, y) = {order.reorder(results[0] | results[1] << 16),
-                                   order.reorder(results[2] | results[3] << 16)};
+  __device__ void sum_along(const Total *columns, int y) const {
+    const int lane = (int)threadIdx.x % warp_lanes, x = strip.left() / run + lane;
+    const bool exists = lane * run < strip.outputs && x * run < strip.width;
+    Input values = {};
+    if (Kind != GRAY_WINDOW_MEAN && exists)
+      values.load(src, x, y);
+    Total first = {}, changes[run + 1] = {};
+    for (int i = lane; i < window.size; i += warp_lanes)
+      first = first + columns[Sums::place(i)];
+    const Total *own = columns + (exists ? Sums::place(lane * run) : 0);
+#pragma unroll
+    for (int i = 0; i < run; i++)
+      changes[i + 1] = changes[i] + own[Sums::place(i + window.size)] - own[i];
+    first = across_warp(first, Add()) + sum_up_to_lane(changes[run]) - changes[run];
+    if (!exists)
+      return;
+    Output results = {};
+    values.reorder(strip.order);
+#pragma unroll
+    for (int i = 0; i < run; i++)
+      results.put(i, output(values.at(i), first + changes[i]));
+    results.reorder(order);
+    results.store(dst, x, y);
   }
 
-  /* Columns are stored by their place in a quad, so that neighbouring lanes use neighbouring banks.
-   */
-  __device__ static int place(int column) { return (column & 3) * (threads + 1) + (column >> 2); }
-
   __device__ void operator()() const {
-    const int column = 4 * (int)threadIdx.x, top = block_y() * rows;
-    const int above = window.size / 2, below = (window.size - 1) / 2;
-    const QuadColumn own = {src, gray_window_reflects(&window),
-                            block_x() * outputs - margin + column};
-    const bool needed = own.x < src.view.width + below;
-    const auto load = [&](int y, uint32_t(&values)[4]) {
-      if (own.is_inside())
-        own.template load<true>(y, values);
-      else if (needed)
-        own.template load<false>(y, values);
-    };
+    const int first = block_y() * rows, end = gray_min(first + rows, dst.height);
     Total sums[4] = {};
-    const auto fill = [&](auto inside) {
-#pragma unroll 8
-      for (int y = top - above; y <= top + below; y++) {
-        uint32_t values[4];
-        own.template load<inside.value>(y, values);
-#pragma unroll
-        for (int i = 0; i < 4; i++)
-          sums[i] = sums[i] + total_of(values[i]);
-      }
-    };
-    if (own.is_inside())
-      fill(std::true_type());
-    else if (needed)
-      fill(std::false_type());
-
-    Total *before = shared_memory<Total>(); /* the sum of the columns before each */
-    for (int y = top; y < gray_min(top + rows, dst.height); y++) {
-      uint32_t entering[4] = {}, leaving[4] = {}, values[4] = {};
-      load(y + below + 1, entering);
-      load(y - above, leaving);
-      if (Kind != GRAY_WINDOW_MEAN)
-        load(y, values);
-      Total running =
-          sum_up_to_thread(sums[0] + sums[1] + sums[2] + sums[3], before + place(3) + threads + 1);
-#pragma unroll
-      for (int i = 3; i >= 0; i--) {
-        before[place(column + i + 1)] = running;
-        running = running - sums[i];
-      }
-      if (threadIdx.x == 0)
-        before[0] = {};
+    for (int top = first; top < end; top += batch) {
+      if (strip.has_columns())
+        sum_down(sums, top, top == first);
+      strip.complete(batch);
+#pragma unroll 1
+      for (int i = (int)threadIdx.x / warp_lanes; i < gray_min(batch, end - top);
+           i += (int)blockDim.x / warp_lanes)
+        sum_along(strip.row(i), top + i);
       __syncthreads();
-      if (column >= margin && column < margin + outputs && own.x < src.view.width) {
-#pragma unroll
-        for (int i = 0; i < 4; i++)
-          values[i] = output(values[i], before[place(column + i + below + 1)] -
-                                            before[place(column + i - above)]);
-        store(own.x, y, values);
-      }
-#pragma unroll
-      for (int i = 0; i < 4; i++)
-        sums[i] = sums[i] + total_of(entering[i]) - total_of(leaving[i]);
     }
   }
 };
 
-template <GrayWindowKind Kind>
+template <GrayWindowKind Kind, typename Out>
 void run_window(GrayQueue *queue, const GrayPlane &src, const GrayPlane &dst, GrayWindow window) {
-  using Kernel = Window<Kind>;
-  const int margin = (int)gray_round_up(window.size / 2, 4);
-  const int across = gray_div_up(src.width, Kernel::columns - 2 * margin);
-  const int outputs = (int)gray_round_up(gray_div_up(src.width, across), 4);
-  const int wanted = 4 * gray_cuda_queue(queue)->device->multiprocessors;
-  const int rows =
-      gray_max(gray_div_up(src.height, gray_div_up(wanted, across)), window.size / 16 + 1);
-  const int threads = (int)gray_round_up((outputs + 2 * margin) / 4, warp_lanes);
-  launch(queue,
-         {across, gray_div_up(src.height, rows), dim3(threads),
-          (Kernel::columns + 4 + warp_lanes) * sizeof(typename Kernel::Total)},
-         Kernel{Pixels(src), view_of<uint32_t>(dst), order_of(dst), dst.depth < DEPTH, window,
-                gray_divisor(window.size * window.size), margin, outputs, rows});
+  using Kernel = Window<Kind, Out>;
+  const typename Kernel::Sums strip(src, window.size, gray_window_reflects(&window));
+  const int wanted = (Kernel::with_squares || window.size > 63 ? 4 : 8) *
+                     gray_cuda_queue(queue)->device->multiprocessors;
+  const int rows = (int)gray_round_up(gray_div_up(src.height * strip.count, wanted), Kernel::batch);
+  launch(queue, strip.shape(gray_div_up(src.height, rows), Kernel::batch),
+         Kernel{strip, Kernel::Input::view(src), Kernel::Output::view(dst), order_of(dst), window,
+                gray_divisor(window.size * window.size), rows});
+}
+
+template <GrayWindowKind Kind>
+void threshold(GrayQueue *queue, const GrayPlane &src, const GrayPlane &dst, GrayWindow window) {
+  (dst.depth == 8 ? run_window<Kind, uint8_t> : run_window<Kind, pixel>)(queue, src, dst, window);
 }
 
 /* The reciprocal is rounded up, by too little to carry any quotient over a whole number. */
-template <int Size> struct SmallMean {
-  __device__ SmallWeights<Size> operator()() const {
-    using Weights = SmallWeights<Size>;
-    constexpr uint32_t reciprocal = (1ULL << Weights::point) / (Size * Size) + 1;
-    Weights result;
-#pragma unroll
-    for (int i = 0; i < Size; i++) {
-      result.across[i] = 1;
-      result.down[i] = reciprocal;
-    }
-    result.bias = Size * Size / 2 * reciprocal;
-    return result;
+template <int Size>
+void small_mean(GrayQueue *queue, const GrayPlane &src, const GrayPlane &dst, GrayWindow) {
+  constexpr uint32_t reciprocal = (1ULL << SmallWeights<Size>::point) / (Size * Size) + 1;
+  SmallWeights<Size> weights;
+  for (int i = 0; i < Size; i++) {
+    weights.across[i] = 1;
+    weights.down[i] = reciprocal;
   }
-};
+  weights.bias = Size * Size / 2 * reciprocal;
+  small_window(queue, src, dst, weights);
+}
 
 } // namespace
 
 void GRAY_VARIANT(window)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst,
                           GrayWindow window) {
-  if (window.kind == GRAY_WINDOW_MEAN && window.size == 3)
-    return small_window<3>(queue, *src, *dst, SmallMean<3>{});
-  if (window.kind == GRAY_WINDOW_MEAN && window.size == 5)
-    return small_window<5>(queue, *src, *dst, SmallMean<5>{});
-  const auto run = window.kind == GRAY_WINDOW_MEAN       ? run_window<GRAY_WINDOW_MEAN>
-                   : window.kind == GRAY_WINDOW_ADAPTIVE ? run_window<GRAY_WINDOW_ADAPTIVE>
-                                                         : run_window<GRAY_WINDOW_SAUVOLA>;
+  const auto run = window.kind == GRAY_WINDOW_ADAPTIVE  ? threshold<GRAY_WINDOW_ADAPTIVE>
+                   : window.kind == GRAY_WINDOW_SAUVOLA ? threshold<GRAY_WINDOW_SAUVOLA>
+                   : window.size == 3                   ? small_mean<3>
+                   : window.size == 5                   ? small_mean<5>
+                                                        : run_window<GRAY_WINDOW_MEAN, pixel>;
   run(queue, *src, *dst, window);
 }

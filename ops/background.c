@@ -84,6 +84,20 @@ static void roll_ball(Estimate *e) {
   e->run->surface_roll(e->queue, &centres, &e->surface, ball, 0);
 }
 
+/* Whether two diagonals from corners may share a sample. On a chessboard each keeps to one colour.
+ */
+static bool may_meet(const GrayLines *a, const GrayLines *b, const GrayPlane *surface) {
+  return a->step_x * a->step_y == b->step_x * b->step_y ? surface->width == surface->height
+                                                        : (a->x + a->y + b->x + b->y) % 2 == 0;
+}
+
+/* Returns the place for the ends of the next lines. */
+static GrayEnds *measure_and_open(Estimate *e, GrayLineSets sets, GrayCurve curve, GrayEnds *ends) {
+  e->run->surface_ends(e->queue, &e->surface, sets, curve.curvature, ends);
+  e->run->surface_open(e->queue, &e->surface, sets, curve);
+  return ends + (ptrdiff_t)sets.count * sets.at[0].count;
+}
+
 /* Lowers a corner that is above what the lines through it suggest, so that a particle there is not
  * taken for background. ImageJ opens each of those lines as it goes, and later ones see that. */
 static void correct_corners(Estimate *e) {
@@ -96,22 +110,21 @@ static void correct_corners(Estimate *e) {
                                {right, 0, -1, 1, 0, 0, 1, diagonal},
                                {0, bottom, 1, -1, 0, 0, 1, diagonal},
                                {right, bottom, -1, -1, 0, 0, 1, diagonal}};
-  const bool square = right == bottom; /* the second and third diagonals are then one line */
-  const GrayLineSets rounds[] = {{2, {top_and_bottom, left_and_right}},
-                                 {1, {inward[0]}},
-                                 {2 - square, {inward[1], inward[2]}},
-                                 {square, {inward[2]}},
-                                 {1, {inward[3]}}};
   GrayEnds *ends = gray_scratch(e->queue, GRAY_CORNER_LINES * sizeof(GrayEnds));
   if (!ends)
     return;
-  for (int round = 0, line = 0; line < GRAY_CORNER_LINES; round++) {
-    const GrayCurve curve = round == 0 ? e->background->straight : e->background->diagonal;
-    if (rounds[round].count == 0)
-      continue;
-    e->run->surface_ends(e->queue, &e->surface, rounds[round], curve.curvature, ends + line);
-    e->run->surface_open(e->queue, &e->surface, rounds[round], curve);
-    line += rounds[round].count * rounds[round].at[0].count;
+  GrayEnds *next = measure_and_open(e, (GrayLineSets){2, {top_and_bottom, left_and_right}},
+                                    e->background->straight, ends);
+  GrayLineSets together = {0};
+  for (int i = 0; i < 4; i++) {
+    together.at[together.count++] = inward[i];
+    bool last = i == 3;
+    for (int j = 0; j < together.count && !last; j++)
+      last = may_meet(&together.at[j], &inward[i + 1], &e->surface);
+    if (last) {
+      next = measure_and_open(e, together, e->background->diagonal, next);
+      together.count = 0;
+    }
   }
   e->run->surface_corners(e->queue, &e->surface, ends);
 }

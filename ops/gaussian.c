@@ -23,19 +23,19 @@ static void fill_tail(double *tail, int size, double sigma) {
     tail[i] *= 1 / (2 * total + 1);
 }
 
-GrayTable gray_gaussian_weights(int size, double sigma, int depth) {
+GrayGaussian gray_gaussian_of(int size, double sigma, int depth) {
   double tail[GRAY_MAX_WINDOW / 2];
   fill_tail(tail, size, sigma);
-  const size_t count = gray_round_up((size_t)size, 8);
-  uint32_t *weights = g_new0(uint32_t, count);
+  GrayGaussian gaussian = {size};
+  uint32_t *weights = gaussian.weights;
   weights[size / 2] = 1U << depth;
-  double carried =
-      0; /* each rounding error goes to the next weight, and the centre takes the rest */
+  /* Each rounding error goes to the next weight, and the centre takes the rest. */
+  double carried = 0;
   for (int i = 0; i < size / 2; i++) {
     const double wanted = tail[i] * (1 << depth) + carried;
     carried = wanted - rint(wanted);
     weights[i] = weights[size - 1 - i] = (uint32_t)rint(wanted);
     weights[size / 2] -= 2 * weights[i];
   }
-  return gray_table_new(weights, count * sizeof *weights);
+  return gaussian;
 }

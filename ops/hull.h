@@ -5,7 +5,7 @@
  * vertex is exact, so every way of building the hull finds the same vertices. */
 #pragma once
 
-#include "ops/plane.h"
+#include "ops/divisor.h"
 
 /* `count` parallel lines. Position p of line n is (x, y) + n·next + p·step, for p below `length`
  * and only where that is inside the plane. */
@@ -27,10 +27,10 @@ GRAY_INLINE GrayLines gray_all_descending(const GrayPlane *plane, int slant) {
   return lines;
 }
 
-/* One or two sets of lines, no two of which share a sample that they change. */
+/* Sets of lines, no two of which share a sample that they change. */
 typedef struct {
   int count;
-  GrayLines at[2];
+  GrayLines at[4];
 } GrayLineSets;
 
 typedef struct {
@@ -71,16 +71,7 @@ GRAY_INLINE bool gray_is_hidden(GrayBend bend, GrayVertex a, GrayVertex b, GrayV
   return (bulge > 0) & ((uint64_t)bulge * bend.run >= spread * bend.rise);
 }
 
-/* The same test in fewer bits, for when a and c are under 32 apart. */
-GRAY_INLINE bool gray_is_hidden_nearby(GrayBend bend, GrayVertex a, GrayVertex b, GrayVertex c) {
-  const int before = b.at - a.at;
-  const int after = c.at - b.at;
-  const int bulge = (b.value - a.value) * after + (b.value - c.value) * before;
-  return (uint64_t)(uint32_t)gray_max(bulge, 0) * bend.run >=
-         (uint64_t)(uint32_t)(before * after * (before + after)) * bend.rise;
-}
-
-/* The same test again for pairs at a few fixed distances, where it comes down to one limit each. */
+/* The same test for pairs at a few fixed distances, where it comes down to one limit each. */
 enum { GRAY_SIEVE_STEPS = 5 };
 
 typedef struct {
@@ -108,23 +99,19 @@ GRAY_INLINE bool gray_sieve_hides(const GraySieve *sieve, int step, int before, 
 
 /* Parabolic erosion: the minimum of f(x + d) + (d² + R) div 2R. */
 typedef struct {
-  GrayBend bend;       /* 1 / 2R */
-  uint64_t reciprocal; /* 2^63 / R, rounded up */
+  GrayBend bend; /* 1 / 2R */
+  GrayDivisor by_radius;
   bool zero_outside;
 } GrayParabola;
 
 GRAY_INLINE GrayParabola gray_parabola_of(int radius, bool zero_outside) {
-  GrayParabola parabola = {
-      {1, 2 * (uint32_t)radius}, (UINT64_C(1) << 63) / (uint32_t)radius + 1, zero_outside};
+  GrayParabola parabola = {{1, 2 * (uint32_t)radius}, gray_divisor((uint32_t)radius), zero_outside};
   return parabola;
 }
 
 /* (d² + R) div 2R for d up to 65535, as ((d² div R) + 1) div 2 and with no division. */
 GRAY_INLINE uint32_t gray_parabola_height(const GrayParabola *parabola, int distance) {
-  const uint32_t square = (uint32_t)distance * (uint32_t)distance;
-  const uint64_t low = (uint64_t)square * (uint32_t)parabola->reciprocal;
-  const uint64_t high = (uint64_t)square * (uint32_t)(parabola->reciprocal >> 32) + (low >> 32);
-  return ((uint32_t)(high >> 31) + 1) / 2;
+  return (gray_divide((uint32_t)distance * (uint32_t)distance, parabola->by_radius) + 1) / 2;
 }
 
 /* By how much, times 2R, the later vertex b is worse than a at position x. */
@@ -137,7 +124,8 @@ GRAY_INLINE int64_t gray_parabola_lead(const GrayParabola *parabola, GrayVertex 
 /* Close to 1 / x; the backends need not agree on the last bits. */
 GRAY_INLINE float gray_inverse(float x) {
 #ifdef __CUDA_ARCH__
-  return __fdividef(1, x);
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
 #else
   return 1 / x;
 #endif

@@ -1,9 +1,11 @@
 /* Compiled once per backend, instruction set and depth: that variant's table of kernels. */
 #include "ops/kernels.h"
 
-#define ENTRY(name, ...) .name = GRAY_VARIANT(name),
-const GrayKernels GRAY_VARIANT(kernels) = {GRAY_KERNELS(ENTRY)
 #ifdef ON_CPU
-                                               GRAY_CPU_KERNELS(ENTRY)
+#define OWN_KERNELS GRAY_CPU_KERNELS
+#else
+#define OWN_KERNELS GRAY_CUDA_KERNELS
 #endif
-};
+
+#define ENTRY(name, ...) .name = GRAY_VARIANT(name),
+const GrayKernels GRAY_VARIANT(kernels) = {GRAY_KERNELS(ENTRY) OWN_KERNELS(ENTRY)};

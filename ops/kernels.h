@@ -25,7 +25,7 @@
   X(flatfield, const GrayPlane *src, const GrayPlane *dst, const GrayFlatfield *field)             \
   X(judge, const GrayPlane *src, GrayQuestion question, GrayAnalysis *analysis)                    \
   X(window, const GrayPlane *src, const GrayPlane *dst, GrayWindow window)                         \
-  X(gaussian, const GrayPlane *src, const GrayPlane *dst, const uint32_t *weights, int size)       \
+  X(gaussian, const GrayPlane *src, const GrayPlane *dst, const GrayGaussian *kernel)              \
   X(median, const GrayPlane *src, const GrayPlane *dst, int size)                                  \
   X(regions, const GrayPlane *src, const GrayLabelling *labelling)                                 \
   X(shift, const GrayPlane *src, const GrayPlane *dst, int white, int bits)                        \
@@ -54,10 +54,15 @@
     GrayReach second_reach)                                                                        \
   X(morph_columns, const GrayPass *pass, const GrayColumns *columns, bool replicate)
 
+/* Likewise for CUDA, where columns are costly to move. This takes them through the opposite of a
+ * pass and then the pass itself. */
+#define GRAY_CUDA_KERNELS(X) X(morph_parabola_pair, const GrayPass *second, GrayParabola parabola)
+
 #define GRAY_KERNEL_FIELD(name, ...) void (*name)(GrayQueue * queue, __VA_ARGS__);
 typedef struct {
   GRAY_KERNELS(GRAY_KERNEL_FIELD)
   GRAY_CPU_KERNELS(GRAY_KERNEL_FIELD)
+  GRAY_CUDA_KERNELS(GRAY_KERNEL_FIELD)
 } GrayKernels;
 
 #ifdef VARIANT
@@ -65,4 +70,5 @@ typedef struct {
 #define GRAY_KERNEL_PROTOTYPE(name, ...) void GRAY_VARIANT(name)(GrayQueue * queue, __VA_ARGS__);
 GRAY_KERNELS(GRAY_KERNEL_PROTOTYPE)
 GRAY_CPU_KERNELS(GRAY_KERNEL_PROTOTYPE)
+GRAY_CUDA_KERNELS(GRAY_KERNEL_PROTOTYPE)
 #endif

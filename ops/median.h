@@ -18,17 +18,22 @@
 #if defined(__CUDACC__) || defined(__clang__)
 #define UNROLLED _Pragma("unroll")
 #else
-#define UNROLLED _Pragma("GCC unroll 64")
+#define UNROLLED _Pragma("GCC unroll 128")
 #endif
 
-enum { MEDIAN_LARGEST = 7 };
+enum { MEDIAN_LARGEST = 9 };
 
 /* Batcher's odd-even merge of v[0..first) with the `second` after it. They sit in the middle of a
  * network whose size is a power of two; its comparisons beyond them would change nothing. */
 MEDIAN_STEP void median_merge(Lanes *v, int first, int second) {
   const int longer = gray_max(first, second);
-  const int half = longer > 16 ? 32 : longer > 8 ? 16 : longer > 4 ? 8 : longer > 2 ? 4 : longer;
-  UNROLLED for (int level = 5; level >= 0; level--) {
+  const int half = longer > 32   ? 64
+                   : longer > 16 ? 32
+                   : longer > 8  ? 16
+                   : longer > 4  ? 8
+                   : longer > 2  ? 4
+                                 : longer;
+  UNROLLED for (int level = 6; level >= 0; level--) {
     const int distance = 1 << level;
     UNROLLED for (int i = 0; i < first + second; i++) {
       const bool compared =
@@ -46,15 +51,21 @@ MEDIAN_STEP void median_copy(Lanes *to, const Lanes *from, int count) {
   UNROLLED for (int i = 0; i < count; i++) to[i] = from[i];
 }
 
+/* Merges the sorted runs of `length` in pairs. Only the last may be shorter. */
+MEDIAN_STEP void median_merge_runs(Lanes *v, int count, int length) {
+  UNROLLED for (int pair = 0; pair < count / (2 * length); pair++)
+      median_merge(v + 2 * length * pair, length, length);
+  const int rest = count % (2 * length);
+  if (rest > length)
+    median_merge(v + count - rest, length, rest - length);
+}
+
 MEDIAN_STEP void median_sorted_row(const MedianColumn *column, int y, int size, Lanes *row) {
   median_load(column, y, size, row);
-  UNROLLED for (int level = 0; level < 3; level++) {
-    const int length = 1 << level;
-    UNROLLED for (int i = 0; i < size; i++) {
-      if (i % (2 * length) == 0 && i + length < size)
-        median_merge(row + i, length, gray_min(length, size - i - length));
-    }
-  }
+  median_merge_runs(row, size, 1);
+  median_merge_runs(row, size, 2);
+  median_merge_runs(row, size, 4);
+  median_merge_runs(row, size, 8);
 }
 
 /* The median of the sorted `core` of size - 1 rows and one more sorted row. */
@@ -95,7 +106,8 @@ MEDIAN_STEP void median_column(const MedianColumn *column, int size, int top, in
 
     Lanes core[MEDIAN_LARGEST * (MEDIAN_LARGEST - 1)];
     median_copy(core, merged, 2 * size * pairs);
-    UNROLLED for (int p = 1; p < pairs; p++) median_merge(core, 2 * size * p, 2 * size);
+    median_merge_runs(core, 2 * size * pairs, 2 * size);
+    median_merge_runs(core, 2 * size * pairs, 4 * size);
     median_store(column, y, median_with(core, seconds, size));
     median_store(column, y + 1, median_with(core, next, size));
   }

@@ -105,6 +105,17 @@ static void by_parabola(GrayQueue *queue, GrayPass pass, GrayParabola parabola) 
   run->morph_parabola(queue, &pass, gray_all_rows(&between), parabola);
 }
 
+/* `second` follows its opposite, whose input is `src`. Both do their columns in the middle. */
+static void by_parabola_pair(GrayQueue *queue, const GrayPlane *src, const GrayPass *second,
+                             int radius) {
+  const GrayKernels *run = gray_kernels(queue, src);
+  const GrayParabola parabola = gray_parabola_of(radius, false);
+  run->morph_parabola(queue, &(GrayPass){*src, second->dst, !second->dilate}, gray_all_rows(src),
+                      parabola);
+  run->morph_parabola_pair(queue, &(GrayPass){second->dst, second->src, second->dilate}, parabola);
+  run->morph_parabola(queue, second, gray_all_rows(src), parabola);
+}
+
 static GrayReach reach_of(const GrayMorph *morph, const GrayPass *pass, int times) {
   const GrayReach once = morph->reach;
   return pass->dilate ? (GrayReach){once.right * times, once.left * times, once.down * times,
@@ -170,8 +181,12 @@ void gray_morph_run(const GrayMorph *morph, GrayQueue *queue, const GrayPlane *s
   const GrayReach reach = reach_of(morph, &first, morph->iterations);
   const bool paired = run->morph_rect_pair && morph->method == GRAY_BY_RECT &&
                       morph->border != GRAY_BORDER_ZERO && reach.up + reach.down < MOST_PAIRED_ROWS;
-  first.dst.data = NULL;
-  if (!paired && !gray_scratch_like(queue, src, &first.dst))
+  /* A gradient's erosion waits in the output, unless iterations take turns there. */
+  const bool in_place =
+      op == GRAY_GRADIENT && (morph->method == GRAY_BY_RECT || morph->iterations == 1);
+  if (paired)
+    first.dst.data = NULL;
+  else if (!in_place && !gray_scratch_like(queue, src, &first.dst))
     return;
   const GrayPass second = {
       .src = op == GRAY_GRADIENT ? *src : first.dst,
@@ -185,6 +200,9 @@ void gray_morph_run(const GrayMorph *morph, GrayQueue *queue, const GrayPlane *s
   if (paired) {
     run->morph_rect_pair(queue, &first, &second, reach,
                          reach_of(morph, &second, morph->iterations));
+  } else if (run->morph_parabola_pair && morph->method == GRAY_BY_PARABOLA && op != GRAY_GRADIENT &&
+             morph->iterations == 1 && morph->border != GRAY_BORDER_ZERO) {
+    by_parabola_pair(queue, src, &second, morph->radius);
   } else {
     iterate(morph, queue, first);
     iterate(morph, queue, second);

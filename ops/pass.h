@@ -15,7 +15,7 @@ typedef struct {
   GrayPlane src, dst;
   bool dilate; /* maximum, not minimum; the shape comes already reflected */
   GrayStore store;
-  GrayPlane other;
+  GrayPlane other; /* it may be `dst` itself */
 } GrayPass;
 
 GRAY_INLINE int gray_stored(GrayStore store, bool dilate, int result, int other) {

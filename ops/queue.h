@@ -55,6 +55,11 @@ static inline const GrayKernels *gray_kernels(const GrayQueue *queue, const Gray
   return queue->kernels[plane->depth / 16];
 }
 
+/* A plain copy. Unlike the `copy` kernel, which reads a frame's texture, it takes any plane. */
+static inline void gray_copy_plane(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst) {
+  gray_kernels(queue, src)->shift(queue, src, dst, (1 << src->depth) - 1, 0);
+}
+
 /* Uninitialised memory for kernels, held until the job ends. NULL or false on failure. */
 void *gray_scratch(GrayQueue *queue, size_t bytes);
 bool gray_scratch_plane(GrayQueue *queue, int width, int height, int depth, GrayPlane *plane);

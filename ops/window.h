@@ -3,7 +3,6 @@
 
 #include "ops/divisor.h"
 #include "ops/point.h"
-#include "ops/table.h"
 
 #include <math.h>
 
@@ -46,6 +45,10 @@ GRAY_INLINE int gray_window_output(const GrayWindow *window, GrayWindowKind kind
 /* OpenCV's size for a Gaussian when only its sigma is given. */
 int gray_gaussian_size(double sigma, int depth);
 
-/* OpenCV's fixed-point weights, which add up to 2^depth, then zeros up to a multiple of eight.
- * `sigma` 0 follows the size. */
-GrayTable gray_gaussian_weights(int size, double sigma, int depth);
+typedef struct {
+  int size;
+  uint32_t weights[GRAY_MAX_WINDOW]; /* OpenCV's, in fixed point: they add up to 2^depth */
+} GrayGaussian;
+
+/* `sigma` 0 follows the size. */
+GrayGaussian gray_gaussian_of(int size, double sigma, int depth);

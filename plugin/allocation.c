@@ -59,19 +59,23 @@ bool gray_allocation_propose(GstQuery *query, const GrayHome *home) {
   return true;
 }
 
+GstBufferPool *gray_allocation_offered(GstQuery *query, guint *size, guint *least, guint *most) {
+  GstBufferPool *pool = NULL;
+  if (gst_query_get_n_allocation_pools(query) == 0)
+    gst_query_add_allocation_pool(query, NULL, 0, 0, 0);
+  gst_query_parse_nth_allocation_pool(query, 0, &pool, size, least, most);
+  return pool;
+}
+
 bool gray_allocation_decide(GstQuery *query, const GrayHome *home) {
   GstCaps *caps = NULL;
   guint size = 0;
   if (!read_query(query, &caps, &size))
     return false;
-  g_autoptr(GstBufferPool) pool = NULL;
   guint their_size = 0;
   guint least = 0;
   guint most = 0;
-  if (gst_query_get_n_allocation_pools(query) > 0)
-    gst_query_parse_nth_allocation_pool(query, 0, &pool, &their_size, &least, &most);
-  else
-    gst_query_add_allocation_pool(query, NULL, 0, 0, 0);
+  g_autoptr(GstBufferPool) pool = gray_allocation_offered(query, &their_size, &least, &most);
 
   /* The CPU writes straight into downstream's memory if it can; kernels need our own. */
   const bool with_meta = gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);

@@ -1,5 +1,7 @@
 #include "plugin/nvcodec.h"
 
+#include "plugin/allocation.h"
+
 #include <gst/cuda/gstcuda.h>
 
 void gray_nvcodec_set_context(GstElement *element, GstContext *offer, GstObject **context) {
@@ -12,14 +14,10 @@ bool gray_nvcodec_answer(GstElement *element, GstQuery *query, GstObject *contex
 
 bool gray_nvcodec_decide_allocation(GstElement *element, GstQuery *query, int device,
                                     GstObject **context, GrayError *error) {
-  g_autoptr(GstBufferPool) pool = NULL;
   guint size = 0;
   guint least = 0;
   guint most = 0;
-  if (gst_query_get_n_allocation_pools(query) > 0)
-    gst_query_parse_nth_allocation_pool(query, 0, &pool, &size, &least, &most);
-  else
-    gst_query_add_allocation_pool(query, NULL, 0, 0, 0);
+  g_autoptr(GstBufferPool) pool = gray_allocation_offered(query, &size, &least, &most);
   if (!pool || !GST_IS_CUDA_BUFFER_POOL(pool)) {
     if (!gst_cuda_load_library() ||
         !gst_cuda_ensure_element_context(element, device, (GstCudaContext **)context))

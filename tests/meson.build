@@ -5,7 +5,7 @@ endforeach
 
 # Each suite is elements/NAME.c. The first list runs on every instruction set as well.
 pixel_suites = ['background', 'blobs', 'filter', 'levels', 'morph', 'resize', 'smooth', 'threshold']
-other_suites = ['buffers', 'devices', 'flatfield', 'pipelines', 'settings', 'survival', 'yuv']
+other_suites = ['buffers', 'devices', 'flatfield', 'pipelines', 'settings', 'sizes', 'survival', 'yuv']
 cuda_suites = ['compiler']
 gpu_suites = ['custom', 'custom_fault'] # users' kernels run only on a real one
 simulator_suites = ['faults']

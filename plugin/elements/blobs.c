@@ -54,7 +54,7 @@ static void clear(void *plan) {
 /* The frame goes on as a copy in our own memory, so a later element needs no second upload. */
 static void process(const void *plan, GrayQueue *queue, const GrayPlane *src,
                     const GrayPlane *dst) {
-  gray_kernels(queue, src)->shift(queue, src, dst, (1 << src->depth) - 1, 0);
+  gray_copy_plane(queue, src, dst);
   gray_find_regions(queue, src, ((const Plan *)plan)->labelling);
 }
 

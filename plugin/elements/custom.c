@@ -1,7 +1,7 @@
 /* graycustom: the user's own CUDA C, as an expression, a per-pixel function or a whole kernel.
  *
- *   gst-launch-1.0 videotestsrc ! graycustom expression="in(x, y) > 60 ? 255 : 0" ! videoconvert !
- * autovideosink
+ *   gst-launch-1.0 videotestsrc ! graycustom expression="in(x, y) > 60 ? 255 : 0" \
+ *     ! videoconvert ! autovideosink
  */
 #include "plugin/base.h"
 #include "plugin/picture.h"

@@ -1,7 +1,7 @@
 /* grayflatfield: corrects each pixel's offset and gain, from a dark and a flat reference.
  *
- *   gst-launch-1.0 v4l2src ! grayflatfield dark=dark.png flat=flat.tif ! graylevels ! videoconvert
- * ! autovideosink
+ *   gst-launch-1.0 v4l2src ! grayflatfield dark=dark.png flat=flat.tif ! graylevels \
+ *     ! videoconvert ! autovideosink
  */
 #include "plugin/base.h"
 #include "plugin/calibration.h"

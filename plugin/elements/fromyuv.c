@@ -1,7 +1,7 @@
 /* grayfromyuv: the luma of YUV video, word for word.
  *
- *   gst-launch-1.0 filesrc location=in.h264 ! h264parse ! nvh264dec ! grayfromyuv ! graymorph !
- * fakesink
+ *   gst-launch-1.0 filesrc location=in.h264 ! h264parse ! nvh264dec ! grayfromyuv \
+ *     ! graymorph ! fakesink
  */
 #include "plugin/yuv.h"
 
@@ -24,7 +24,7 @@ static bool prepare(void *plan, const void *settings, const GrayStream *stream, 
 
 static void process(const void *plan, GrayQueue *queue, const GrayPlane *src,
                     const GrayPlane *dst) {
-  gray_kernels(queue, src)->shift(queue, src, dst, (1 << src->depth) - 1, 0);
+  gray_copy_plane(queue, src, dst);
 }
 
 typedef GstGrayYuv GstGrayFromyuv;

@@ -1,7 +1,7 @@
 /* graylevels: stretches a window of levels over the whole output range, for viewing.
  *
- *   gst-launch-1.0 v4l2src ! video/x-raw,format=GRAY16_LE ! graylevels ! videoconvert !
- * autovideosink
+ *   gst-launch-1.0 v4l2src ! video/x-raw,format=GRAY16_LE ! graylevels \
+ *     ! videoconvert ! autovideosink
  */
 #include "plugin/base.h"
 #include "plugin/region.h"

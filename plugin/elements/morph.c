@@ -1,7 +1,7 @@
 /* graymorph: erosion, dilation and their compounds, by any flat shape or a parabola.
  *
- *   gst-launch-1.0 videotestsrc ! graymorph op=tophat shape=disk size=31 ! videoconvert !
- * autovideosink
+ *   gst-launch-1.0 videotestsrc ! graymorph op=tophat shape=disk size=31 \
+ *     ! videoconvert ! autovideosink
  */
 #include "ops/morph.h"
 #include "plugin/base.h"

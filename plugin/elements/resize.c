@@ -1,7 +1,7 @@
 /* grayresize: exact resizing to the size that the caps give.
  *
- *   gst-launch-1.0 videotestsrc ! grayresize method=area ! video/x-raw,width=160 ! videoconvert !
- * autovideosink
+ *   gst-launch-1.0 videotestsrc ! grayresize method=area ! video/x-raw,width=160 \
+ *     ! videoconvert ! autovideosink
  */
 #include "plugin/base.h"
 
@@ -50,7 +50,7 @@ static void process(const void *data, GrayQueue *queue, const GrayPlane *src,
   const Plan *plan = data;
   const GrayKernels *run = gray_kernels(queue, src);
   if (gray_same_format(src, dst))
-    run->shift(queue, src, dst, (1 << src->depth) - 1, 0);
+    gray_copy_plane(queue, src, dst);
   else if (plan->method == METHOD_AREA)
     run->resize_area(queue, src, dst, gray_resize_areas(src, dst));
   else

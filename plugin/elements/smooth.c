@@ -43,7 +43,7 @@ static bool check(const void *given, GrayError *error) {
 typedef struct {
   GrayPlan common;
   int method, size;
-  GrayTable weights;
+  GrayGaussian gaussian;
 } Plan;
 
 static bool prepare(void *result, const void *given, const GrayStream *stream, GrayError *error) {
@@ -58,12 +58,8 @@ static bool prepare(void *result, const void *given, const GrayStream *stream, G
     return gray_fail(error, GRAY_ERROR_SETTINGS,
                      "sigma is too large: it needs size %d, and the most is %d", plan->size,
                      GRAY_MAX_WINDOW);
-  plan->weights = gray_gaussian_weights(plan->size, settings->sigma, stream->input.depth);
+  plan->gaussian = gray_gaussian_of(plan->size, settings->sigma, stream->input.depth);
   return true;
-}
-
-static void clear(void *plan) {
-  gray_table_clear(&((Plan *)plan)->weights);
 }
 
 static void process(const void *data, GrayQueue *queue, const GrayPlane *src,
@@ -73,7 +69,7 @@ static void process(const void *data, GrayQueue *queue, const GrayPlane *src,
   if (plan->method == METHOD_MEDIAN)
     run->median(queue, src, dst, plan->size);
   else if (plan->method == METHOD_GAUSSIAN)
-    run->gaussian(queue, src, dst, gray_table_for_kernels(queue, &plan->weights), plan->size);
+    run->gaussian(queue, src, dst, &plan->gaussian);
   else
     run->window(queue, src, dst, (GrayWindow){GRAY_WINDOW_MEAN, plan->size});
 }
@@ -94,7 +90,6 @@ static void gst_gray_smooth_class_init(GstGraySmoothClass *klass) {
       .prepare = prepare,
       .process = process,
       .check = check,
-      .clear = clear,
   };
   gst_gray_base_class_describe(klass, &operation);
 }

@@ -1,7 +1,7 @@
 /* graythreshold: fixed, automatic and local thresholds.
  *
- *   gst-launch-1.0 videotestsrc ! graythreshold method=sauvola window=25 ! videoconvert !
- * autovideosink
+ *   gst-launch-1.0 videotestsrc ! graythreshold method=sauvola window=25 \
+ *     ! videoconvert ! autovideosink
  */
 #include "plugin/base.h"
 

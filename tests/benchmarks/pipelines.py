@@ -84,7 +84,7 @@ def describe(source, image, elements):
     if source == "rawvideoparse":
         fields = dict(field.split("=") for field in caps.split(",")[1:4])
         fields["format"] = fields["format"].lower().replace("_", "-")
-        return f"! rawvideoparse {' '.join(map('='.join, fields.items()))} ! {elements}"
+        return f"! rawvideoparse name=parser {' '.join(map('='.join, fields.items()))} ! {elements}"
     return f"caps={caps} ! {elements}"
 
 
@@ -122,11 +122,9 @@ def single(backend):
             elements += " ! queue max-size-buffers=2 max-size-bytes=0" * queued
             period, *latency, cores = measure(source, image, elements, _thresholded(image))
             goals = []
-            if source == "rawvideoparse":  # it copies each frame itself, before any element sees it
-                alone = measure(source, image, "identity")[0]
-                report.row(name, "*rawvideoparse alone*", report.number(alone), "", "", "")
             if backend == "cuda" and source != "pool":
-                ratio = usual / (period - alone if source == "rawvideoparse" else period)
+                # The latency starts after the copy that rawvideoparse makes for itself.
+                ratio = usual / (latency[0] if source == "rawvideoparse" else period)
                 goals = [(f"{ratio:.1f} × usual (≥ {gain})", ratio >= gain)]
             elif backend == "cuda" and (share := shares[queued]):
                 goals = [(f"{link / period:.0%} of link (≥ {share:.0%})", link / period >= share)]

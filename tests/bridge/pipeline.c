@@ -23,7 +23,7 @@ typedef struct {
 
 typedef struct {
   Trial *trial;
-  gint64 fed, seen;
+  gint64 fed, parsed, seen;
   guint8 *pageable[SOURCE_BUFFERS];
   GstBufferPool *pool;
   GHashTable *filled; /* memory that already holds the picture */
@@ -61,6 +61,14 @@ static void feed(GstAppSrc *source, guint length, void *data) {
   write_number(trial, map.data + trial->bytes - trial->stride, run->fed++);
   gst_buffer_unmap(buffer, &map);
   gst_app_src_push_buffer(source, buffer);
+}
+
+/* An element named "parser" copies each frame before ours see it, so frames count as sent from it.
+ */
+static GstPadProbeReturn note_parsed(GstPad *pad, GstPadProbeInfo *info, void *data) {
+  Run *run = data;
+  run->trial->sent[run->parsed++] = (gint64)gst_util_get_timestamp();
+  return GST_PAD_PROBE_OK;
 }
 
 /* Every frame's number and one more row are checked, and the last frame whole. */
@@ -105,6 +113,9 @@ bool trial_run(Trial *trial) {
                             NULL);
   gst_app_sink_set_callbacks(GST_APP_SINK(sink), &(GstAppSinkCallbacks){.new_sample = consume},
                              &run, NULL);
+  g_autoptr(GstElement) parser = gst_bin_get_by_name(GST_BIN(pipeline), "parser");
+  if (parser)
+    gst_pad_add_probe(parser->srcpads->data, GST_PAD_PROBE_TYPE_BUFFER, note_parsed, &run, NULL);
   g_object_set(sink, "sync", FALSE, "enable-last-sample", FALSE, NULL);
 
   trial->started = (gint64)gst_util_get_timestamp();

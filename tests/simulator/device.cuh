@@ -107,6 +107,12 @@ inline int __clz(uint32_t bits) {
 inline int __ffs(uint32_t bits) {
   return __builtin_ffs((int)bits);
 }
+inline uint32_t __brev(uint32_t bits) {
+  uint32_t reversed = 0;
+  for (int i = 0; i < 32; i++)
+    reversed |= (bits >> i & 1) << (31 - i);
+  return reversed;
+}
 inline int __popc(uint32_t bits) {
   return __builtin_popcount(bits);
 }
