@@ -3,7 +3,7 @@
 SPECIALISED void fold_vector(loose_pixel *to, const loose_pixel *const *rows, int count, int x,
                              bool dilate, bool swapped) {
   vector best = load_vector(rows[0] + x, swapped);
-#pragma GCC unroll 8
+  UNROLLED(8)
   for (int i = 1; i < count; i++)
     best = extreme_vector(best, load_vector(rows[i] + x, swapped), dilate);
   store_vector(to + x, best);
@@ -23,7 +23,7 @@ SPECIALISED void fold(loose_pixel *to, const loose_pixel *const *from, int count
 
 SPECIALISED void fold_any_count(loose_pixel *to, const loose_pixel *const *rows, int count,
                                 int width, bool dilate, bool swapped, const loose_pixel *coming) {
-#pragma GCC unroll 8
+  UNROLLED(8)
   for (int constant = 1; constant <= MOST_ROWS; constant++)
     if (count == constant)
       fold(to, rows, constant, width, dilate, swapped, coming);
@@ -58,6 +58,9 @@ SPECIALISED void combine(const GrayPass *pass, int y, const loose_pixel *restric
   const bool other_swapped = pass->other.swapped;
   const bool dst_swapped = pass->dst.swapped;
   const int width = pass->dst.width;
+#ifdef __clang__ /* it would take `to` being `others` for an overlap that rules out vectors */
+#pragma clang loop vectorize(assume_safety)
+#endif
   for (int x = 0; x < width; x++) {
     pixel other = gray_reorder(others[x], other_swapped);
     pixel value = (pixel)gray_stored(store, dilate, result[x], other);

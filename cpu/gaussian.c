@@ -64,11 +64,11 @@ static void coarse_band(const void *context, int first, int end, void *scratch) 
   for (int i = 0; i <= job->radius; i++)
     weights[i] = (wide_pixel)(job->weights[job->radius + i] >> COARSE_SHIFT);
   for (int y = first; y < end; y++)
-#pragma GCC unroll 4
-    for (int variant = 0; variant < 4; variant++)
-      if (variant == (job->radius - 1) * 2 + job->src->swapped)
-        small_window_row(job->src, job->dst, y, scratch, variant / 2 + 1, weights, 1 << DEPTH,
-                         variant % 2);
+    UNROLLED(4)
+  for (int variant = 0; variant < 4; variant++)
+    if (variant == (job->radius - 1) * 2 + job->src->swapped)
+      small_window_row(job->src, job->dst, y, scratch, variant / 2 + 1, weights, 1 << DEPTH,
+                       variant % 2);
 }
 
 static void gaussian_band(const void *context, int first, int end, void *scratch) {

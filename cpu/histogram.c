@@ -33,13 +33,13 @@ SPECIALISED void count_words(uint32_t *restrict words, const loose_pixel *restri
     if (DEPTH == 16 && swapped)
       four = __builtin_bswap64(four);
     if (tables == 0) {
-#pragma GCC unroll 8
+      UNROLLED(8)
       for (int i = 0; i < 8; i++)
         words[i * BYTE_PITCH + (uint8_t)(four >> 8 * i)]++;
     } else if (tables == 1 && four == (four << 16 | four >> 48)) {
       words[(uint16_t)four] += 4;
     } else {
-#pragma GCC unroll 4
+      UNROLLED(4)
       for (int i = 0; i < 4; i++)
         words[i % tables * TABLE_PITCH + (uint16_t)(four >> 16 * i)]++;
     }
@@ -96,7 +96,7 @@ static void count_rows(const GrayPlane *band, uint32_t *words, uint32_t *bins, i
   const int in_words = band->width - band->width % WORD_PIXELS;
   for (int y = 0; y < band->height; y++) {
     const loose_pixel *row = row_of(band, y);
-#pragma GCC unroll 6
+    UNROLLED(6)
     for (int variant = 0; variant < 6; variant++)
       if (variant == gray_min(tables, 2) * 2 + (DEPTH == 16 && band->swapped))
         count_words(variant < 2 ? bins : words, row, in_words,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ops/hull.h"
+#include "ops/pixel.h"
 
 #include <string.h>
 #ifdef __AVX2__
@@ -61,7 +62,7 @@ static inline void sieve_samples(Hull *hull, GraySieve sieve, int length) {
     values[-i] = values[length - 1 + i] = 1 << 29; /* so high that it hides nothing */
   for (int i = 0; i < length; i++) {
     int any = 0;
-#pragma GCC unroll 8
+    UNROLLED(8)
     for (int step = 0; step < GRAY_SIEVE_STEPS; step++)
       any |= -gray_sieve_hides(&sieve, step, values[i - gray_sieve_distance(step)], values[i],
                                values[i + gray_sieve_distance(step)]);

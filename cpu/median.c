@@ -14,7 +14,7 @@ SPECIALISED Lanes higher(Lanes a, Lanes b) {
 }
 
 SPECIALISED void median_load(const MedianColumn *column, int y, int size, Lanes *row) {
-#pragma GCC unroll 9
+  UNROLLED(9)
   for (int i = 0; i < size; i++)
     row[i] = load_vector(column->rows + y * column->pitch + i - size / 2, false);
 }
@@ -72,11 +72,11 @@ SPECIALISED void search_bits(MedianColumn column, int size) {
       trials[k] = medians[k] ^ step;
     for (int y = 0; y < size; y++)
       for (int x = 0; x < size; x++)
-#pragma GCC unroll 4
-        for (int k = 0; k < SEARCHES; k++)
-          below[k] -= (vector)((signed_vector)load_vector(
-                                   column.rows + (y + k - size / 2) * column.pitch + x - size / 2,
-                                   false) < trials[k]);
+        UNROLLED(4)
+    for (int k = 0; k < SEARCHES; k++)
+      below[k] -= (vector)((signed_vector)load_vector(
+                               column.rows + (y + k - size / 2) * column.pitch + x - size / 2,
+                               false) < trials[k]);
     for (int k = 0; k < SEARCHES; k++)
       medians[k] ^= step & (below[k] <= (pixel)(size * size / 2));
   }

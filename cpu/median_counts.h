@@ -89,7 +89,7 @@ SPECIALISED int count_column(Counts *counts, const loose_pixel *column, ptrdiff_
 SPECIALISED int descend(const uint16_t *bins, int *rank) {
   int index = 0;
   int passed = 0;
-#pragma GCC unroll 16
+  UNROLLED(16)
   for (int i = 0, total = 0; i < 15; i++) {
     total += bins[i];
     index += total <= *rank;

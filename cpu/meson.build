@@ -11,8 +11,10 @@ foreach name : kernel_files
   cpu_kernel_sources += name + '.c'
 endforeach
 
-# gcc would fuse the passes of a loop over taps, and then fail to vectorise them.
-cpu_args = ['-DON_CPU'] + meson.get_compiler('c').get_supported_arguments('-fno-loop-unroll-and-jam')
+cpu_args = ['-DON_CPU'] + cc.get_supported_arguments(
+  '-fno-loop-unroll-and-jam', # gcc would fuse the passes of a loop over taps, and not vectorise them
+  '-Wno-pass-failed', # clang hands the pragma of a loop that runs once to the loop around it
+)
 
 # gcc does not vectorise these loops below -O3, but with a sanitizer that takes minutes to compile.
 optimization = get_option('b_sanitize') == 'none' ? ['optimization=3'] : []

@@ -34,20 +34,20 @@ SPECIALISED void fill_lines(const Job *job, const Room *room, int x, int vectors
   pixel *lines = room->lines + x;
   for (int s = 0; s < count;) {
     vector running[GROUP];
-#pragma GCC unroll 8
+    UNROLLED(8)
     for (ptrdiff_t i = 0; i < vectors; i++)
       running[i] = load_vector(rows[s] + x + i * LANES, swapped);
     for (;;) {
       if (steps[s].kept >= 0) {
         pixel *line = lines + (size_t)steps[s].kept * pitch;
-#pragma GCC unroll 8
+        UNROLLED(8)
         for (ptrdiff_t i = 0; i < vectors; i++)
           store_vector(line + i * LANES, running[i]);
       }
       if (++s == count || steps[s].restarts)
         break;
       const loose_pixel *row = as_base(rows[s] + x);
-#pragma GCC unroll 8
+      UNROLLED(8)
       for (ptrdiff_t i = 0; i < vectors; i++)
         running[i] = extreme_vector(running[i], load_vector(row + i * LANES, swapped), dilate);
     }
@@ -84,16 +84,16 @@ SPECIALISED void read_lines(const Job *job, const Room *room, loose_pixel *to, i
   for (int next = 0; next < width; next += GROUP_PIXELS) {
     const int x = gray_max(gray_min(next, width - GROUP_PIXELS), 0);
     vector best[GROUP];
-#pragma GCC unroll 8
+    UNROLLED(8)
     for (ptrdiff_t i = 0; i < GROUP; i++)
       best[i] = load_vector(room->reads[0] + x + i * LANES, false);
     for (int r = 1; r < count; r++) {
       const loose_pixel *from = as_base(room->reads[r] + x);
-#pragma GCC unroll 8
+      UNROLLED(8)
       for (ptrdiff_t i = 0; i < GROUP; i++)
         best[i] = extreme_vector(best[i], load_vector(from + i * LANES, false), dilate);
     }
-#pragma GCC unroll 8
+    UNROLLED(8)
     for (ptrdiff_t i = 0; i < GROUP; i++)
       store_vector(to + x + i * LANES, best[i]);
   }

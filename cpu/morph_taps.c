@@ -68,16 +68,16 @@ SPECIALISED void apply_taps(const Tile *tile, const GrayTap *taps, int count, bo
       const pixel *origin = tile->table + (ptrdiff_t)y * pitch + x;
       const pixel *start = fresh ? origin + (ptrdiff_t)taps[0].y * pitch + taps[0].x : stored;
       vector best[GROUP];
-#pragma GCC unroll 8
+      UNROLLED(8)
       for (ptrdiff_t i = 0; i < GROUP; i++)
         best[i] = load_vector(start + i * LANES, false);
       for (int tap = fresh; tap < count; tap++) {
         const loose_pixel *from = as_base(origin + (ptrdiff_t)taps[tap].y * pitch + taps[tap].x);
-#pragma GCC unroll 8
+        UNROLLED(8)
         for (ptrdiff_t i = 0; i < GROUP; i++)
           best[i] = extreme_vector(best[i], load_vector(from + i * LANES, false), dilate);
       }
-#pragma GCC unroll 8
+      UNROLLED(8)
       for (ptrdiff_t i = 0; i < GROUP; i++)
         store_vector(stored + i * LANES, best[i]);
     }

@@ -44,7 +44,7 @@ SPECIALISED bool is_settled(const Job *job, const vector *best, int distance, bo
 SPECIALISED void fold_taps(const Job *job, loose_pixel *to, const loose_pixel *own, ptrdiff_t step,
                            int before, int after, bool dilate, bool swapped) {
   vector best[GROUP];
-#pragma GCC unroll 4
+  UNROLLED(4)
   for (ptrdiff_t i = 0; i < GROUP; i++)
     best[i] = load_vector(own + i * LANES, swapped);
   for (int first = 1; first <= job->reach && !is_settled(job, best, first, dilate);
@@ -55,7 +55,7 @@ SPECIALISED void fold_taps(const Job *job, loose_pixel *to, const loose_pixel *o
           as_base((const void *)((const char *)own - gray_min(distance, before) * step));
       const loose_pixel *b =
           as_base((const void *)((const char *)own + gray_min(distance, after) * step));
-#pragma GCC unroll 4
+      UNROLLED(4)
       for (ptrdiff_t i = 0; i < GROUP; i++) {
         const vector nearer = extreme_vector(load_vector(a + i * LANES, swapped),
                                              load_vector(b + i * LANES, swapped), dilate);
@@ -63,7 +63,7 @@ SPECIALISED void fold_taps(const Job *job, loose_pixel *to, const loose_pixel *o
       }
     }
   }
-#pragma GCC unroll 4
+  UNROLLED(4)
   for (ptrdiff_t i = 0; i < GROUP; i++)
     store_vector(to + i * LANES, best[i]);
 }
@@ -75,11 +75,11 @@ static void column_band(const void *context, int first, int end, void *scratch) 
   const GrayPlane *src = &pass->src;
   for (int next = 0; next < src->width; next += GROUP_PIXELS)
     for (int x = gray_min(next, src->width - GROUP_PIXELS), y = first; y < end; y++)
-#pragma GCC unroll 4
-      for (int variant = 0; variant < 4; variant++)
-        if (variant == pass->dilate * 2 + src->swapped)
-          fold_taps(job, row_of(&pass->dst, y) + x, row_of(src, y) + x, src->stride, y,
-                    src->height - 1 - y, variant / 2, variant % 2);
+      UNROLLED(4)
+  for (int variant = 0; variant < 4; variant++)
+    if (variant == pass->dilate * 2 + src->swapped)
+      fold_taps(job, row_of(&pass->dst, y) + x, row_of(src, y) + x, src->stride, y,
+                src->height - 1 - y, variant / 2, variant % 2);
 }
 
 static size_t line_pixels(const Job *job) {

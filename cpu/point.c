@@ -102,17 +102,17 @@ static void mapping_band(const void *context, int first, int end, void *scratch)
   const Mapping *mapping = context;
   const bool swaps = mapping->src->swapped || mapping->dst->swapped;
   for (int y = first; y < end; y++)
-#pragma GCC unroll 12
-    for (int variant = 0; variant < 12; variant++)
-      if (variant == (int)mapping->rule * 4 + mapping->dst->depth / 16 * 2 + swaps)
-        map_row(mapping, gray_row(mapping->dst, y), row_of(mapping->src, y), (Rule)(variant / 4),
-                variant & 2 ? 16 : 8, variant & 1);
+    UNROLLED(12)
+  for (int variant = 0; variant < 12; variant++)
+    if (variant == (int)mapping->rule * 4 + mapping->dst->depth / 16 * 2 + swaps)
+      map_row(mapping, gray_row(mapping->dst, y), row_of(mapping->src, y), (Rule)(variant / 4),
+              variant & 2 ? 16 : 8, variant & 1);
 }
 
 void GRAY_VARIANT(mask)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst, GrayMask mask,
                         const GrayVerdict *verdict) {
   const Mapping mapping = {src, dst, mask.mode == GRAY_MASK_BINARY ? MASK_BINARY : MASK_ANY,
-                           gray_mask_rule(mask, verdict, PIXEL_MAX)};
+                           gray_mask_rule(mask, verdict)};
   gray_run_bands(queue, &(GrayBands){mapping_band, &mapping, dst->height, gray_plane_bytes(src)});
 }
 

@@ -85,7 +85,7 @@ void GRAY_VARIANT(judge)(GrayQueue *queue, const GrayPlane *src, GrayQuestion qu
   for (int i = 0; i < occupied; i++)
     all = gray_summary_join(all, gray_summary_of(levels[i], bins[levels[i]]));
   GrayChoice best = gray_no_choice();
-#pragma GCC unroll 4
+  UNROLLED(4)
   for (GrayAsk ask = GRAY_ASK_OTSU; ask <= GRAY_ASK_WINDOW; ask++)
     if (ask == question.ask && ask != GRAY_ASK_SIGMA)
       best = elect(question, ask, all, bins, levels, occupied);

@@ -59,7 +59,7 @@ template <bool Binary> struct Mask {
   const GrayVerdict *verdict;
 
   __device__ auto begin() const {
-    return [rule = gray_mask_rule(mask, verdict, PIXEL_MAX)](pixel value) {
+    return [rule = gray_mask_rule(mask, verdict)](pixel value) {
       return gray_masked(&rule, value, Binary);
     };
   }

@@ -8,17 +8,12 @@
  * and median_load() and median_store(). */
 #pragma once
 
-#include "ops/plane.h"
+#include "ops/pixel.h"
 
 #ifdef __CUDACC__
 #define MEDIAN_STEP static __forceinline__ __device__
 #else
 #define MEDIAN_STEP static inline __attribute__((always_inline))
-#endif
-#if defined(__CUDACC__) || defined(__clang__)
-#define UNROLLED _Pragma("unroll")
-#else
-#define UNROLLED _Pragma("GCC unroll 128")
 #endif
 
 enum { MEDIAN_LARGEST = 9 };
@@ -33,9 +28,11 @@ MEDIAN_STEP void median_merge(Lanes *v, int first, int second) {
                    : longer > 4  ? 8
                    : longer > 2  ? 4
                                  : longer;
-  UNROLLED for (int level = 6; level >= 0; level--) {
+  UNROLLED(7)
+  for (int level = 6; level >= 0; level--) {
     const int distance = 1 << level;
-    UNROLLED for (int i = 0; i < first + second; i++) {
+    UNROLLED(72)
+    for (int i = 0; i < first + second; i++) {
       const bool compared =
           distance == half ? i < first : distance < half && (i + half - first) & distance;
       if (compared && i + distance < first + second) {
@@ -48,13 +45,16 @@ MEDIAN_STEP void median_merge(Lanes *v, int first, int second) {
 }
 
 MEDIAN_STEP void median_copy(Lanes *to, const Lanes *from, int count) {
-  UNROLLED for (int i = 0; i < count; i++) to[i] = from[i];
+  UNROLLED(72)
+  for (int i = 0; i < count; i++)
+    to[i] = from[i];
 }
 
 /* Merges the sorted runs of `length` in pairs. Only the last may be shorter. */
 MEDIAN_STEP void median_merge_runs(Lanes *v, int count, int length) {
-  UNROLLED for (int pair = 0; pair < count / (2 * length); pair++)
-      median_merge(v + 2 * length * pair, length, length);
+  UNROLLED(4)
+  for (int pair = 0; pair < count / (2 * length); pair++)
+    median_merge(v + 2 * length * pair, length, length);
   const int rest = count % (2 * length);
   if (rest > length)
     median_merge(v + count - rest, length, rest - length);
@@ -72,8 +72,9 @@ MEDIAN_STEP void median_sorted_row(const MedianColumn *column, int y, int size, 
 MEDIAN_STEP Lanes median_with(const Lanes *core, const Lanes *row, int size) {
   const int middle = size * size / 2;
   Lanes median = core[middle];
-  UNROLLED for (int i = 0; i < size; i++) median =
-      lower(median, higher(core[middle - 1 - i], row[i]));
+  UNROLLED(9)
+  for (int i = 0; i < size; i++)
+    median = lower(median, higher(core[middle - 1 - i], row[i]));
   return median;
 }
 
@@ -85,7 +86,8 @@ MEDIAN_STEP void median_column(const MedianColumn *column, int size, int top, in
                 (MEDIAN_LARGEST / 2 + 1)]; /* the row above it, then each pair's second */
   Lanes next[MEDIAN_LARGEST];              /* the row below it */
   median_sorted_row(column, top - pairs, size, seconds + size);
-  UNROLLED for (int p = 1; p < pairs; p++) {
+  UNROLLED(3)
+  for (int p = 1; p < pairs; p++) {
     Lanes *pair = merged + 2 * size * p;
     median_sorted_row(column, top - pairs + 2 * p - 1, size, pair);
     median_sorted_row(column, top - pairs + 2 * p, size, pair + size);

@@ -59,25 +59,6 @@ GRAY_INLINE int gray_mask_output(const GrayMask *mask, int value, bool inside, i
                                            : value;
 }
 
-/* The same for one threshold over a whole frame, with no choice left but whether a pixel is inside.
- */
-typedef struct {
-  int first, span;
-  int keeps[2], levels[2]; /* outside and inside: the output is (value & keeps) | levels */
-} GrayMaskRule;
-
-GRAY_INLINE GrayMaskRule gray_mask_rule(GrayMask mask, const GrayVerdict *verdict, int maximum) {
-  const int low = gray_min(verdict ? verdict->threshold : mask.low, maximum);
-  const int high = gray_min(mask.high, maximum);
-  GrayMaskRule rule = {low + 1, high - low - 1, {0, 0}, {0, 0}};
-  for (int inside = 0; inside < 2; inside++) {
-    rule.levels[inside] = gray_mask_output(&mask, 0, inside && low < high, gray_max(low, 0));
-    rule.keeps[inside] = gray_mask_output(&mask, maximum, inside && low < high, gray_max(low, 0)) ^
-                         rule.levels[inside];
-  }
-  return rule;
-}
-
 /* Both planes have one row or as many as the frame, padded to 16 bytes. */
 typedef struct {
   GrayPlane dark, signal; /* floats: the dark frame, and the flat less that */
@@ -96,12 +77,29 @@ GRAY_INLINE uint32_t gray_flatten(const GrayFlatfield *field, int value, float d
 
 /* These are written on `pixel`, which lets a CPU keep them in narrow lanes. */
 
+/* A mask with one threshold for the frame, and no choice left but whether a pixel is inside. */
+typedef struct {
+  pixel first, span;
+  pixel keeps[2], levels[2]; /* outside and inside: the output is (value & keeps) | levels */
+} GrayMaskRule;
+
+GRAY_INLINE GrayMaskRule gray_mask_rule(GrayMask mask, const GrayVerdict *verdict) {
+  const int low = gray_min(verdict ? verdict->threshold : mask.low, PIXEL_MAX);
+  const int high = gray_min(mask.high, PIXEL_MAX);
+  GrayMaskRule rule = {(pixel)(low + 1), (pixel)(high - low - 1), {0, 0}, {0, 0}};
+  for (int inside = 0; inside < 2; inside++) {
+    const bool is_inside = inside && low < high;
+    rule.levels[inside] = (pixel)gray_mask_output(&mask, 0, is_inside, gray_max(low, 0));
+    rule.keeps[inside] = (pixel)(gray_mask_output(&mask, PIXEL_MAX, is_inside, gray_max(low, 0)) ^
+                                 rule.levels[inside]);
+  }
+  return rule;
+}
+
 GRAY_INLINE pixel gray_masked(const GrayMaskRule *rule, pixel value, bool binary) {
-  const bool inside = (pixel)(value - (pixel)rule->first) <= (pixel)rule->span;
-  const pixel level = inside ? (pixel)rule->levels[1] : (pixel)rule->levels[0];
-  return binary
-             ? level
-             : (pixel)(level | (value & (inside ? (pixel)rule->keeps[1] : (pixel)rule->keeps[0])));
+  const bool inside = (pixel)(value - rule->first) <= rule->span;
+  const pixel level = inside ? rule->levels[1] : rule->levels[0];
+  return binary ? level : (pixel)(level | (value & (inside ? rule->keeps[1] : rule->keeps[0])));
 }
 
 GRAY_INLINE pixel gray_shift(pixel value, pixel white, int bits) {

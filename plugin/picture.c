@@ -1,7 +1,6 @@
 #include "plugin/picture.h"
 
 #include <errno.h>
-#include <math.h>
 #include <png.h>
 #include <stdio.h>
 
@@ -40,18 +39,6 @@ GrayPlane gray_picture_for_kernels(const GrayPicture *picture, GrayQueue *queue)
   return (GrayPlane){(void *)gray_table_for_kernels(queue, &picture->table),
                      (ptrdiff_t)sizeof(float) * picture->width, picture->width, picture->height,
                      32};
-}
-
-bool gray_picture_put(GrayPicture *picture, int x, int y, int channel, double value,
-                      GrayError *error) {
-  float *sample = &picture->samples[(size_t)y * picture->width + x];
-  if (!isfinite((float)value))
-    return gray_fail(error, GRAY_ERROR_SETTINGS, "pixel (%d, %d) is not a finite number", x, y);
-  if (channel > 0 && *sample != (float)value)
-    return gray_fail(error, GRAY_ERROR_SETTINGS,
-                     "it is in colour: the channels of pixel (%d, %d) differ", x, y);
-  *sample = (float)value;
-  return true;
 }
 
 static GrayPicture *read_either(const char *path, GrayError *error) {

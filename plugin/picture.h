@@ -5,6 +5,7 @@
 #include "ops/queue.h"
 
 #include <glib.h>
+#include <math.h>
 
 /* Reference counted. */
 typedef struct {
@@ -34,5 +35,14 @@ GrayPicture *gray_picture_read_png(const char *path, GrayError *error);
 GrayPicture *gray_picture_read_tiff(const char *path, GrayError *error);
 
 /* Sets a pixel from its first channel, and checks each later one against that. */
-bool gray_picture_put(GrayPicture *picture, int x, int y, int channel, double value,
-                      GrayError *error);
+static inline bool gray_picture_put(GrayPicture *picture, int x, int y, int channel, double value,
+                                    GrayError *error) {
+  float *sample = &picture->samples[(size_t)y * picture->width + x];
+  if (!isfinite((float)value))
+    return gray_fail(error, GRAY_ERROR_SETTINGS, "pixel (%d, %d) is not a finite number", x, y);
+  if (channel > 0 && *sample != (float)value)
+    return gray_fail(error, GRAY_ERROR_SETTINGS,
+                     "it is in colour: the channels of pixel (%d, %d) differ", x, y);
+  *sample = (float)value;
+  return true;
+}
