@@ -92,14 +92,13 @@ template <typename Sample> struct Hull {
   }
 
   /* One loop either drops the vertex before a sample or passes on, so that the lanes of a warp stay
-   * together. While the two samples just before one are vertices, the sieve has already tested it.
-   */
+   * together. The sieve has already tested any three neighbouring samples. */
   __device__ void scan(int segment, const GraySieve &limits) const {
     const Sample *own = &at(segment * segment_length);
-    const auto highest_of =
-        [&](uint32_t bits) { /* with none, it is the spare word before them */
-                             return GrayVertex{31 - __clz(bits), own[31 - __clz(bits)].value()};
-        };
+    /* With no bits, it is the spare word before the segment. */
+    const auto highest_of = [&](uint32_t bits) {
+      return GrayVertex{31 - __clz(bits), own[31 - __clz(bits)].value()};
+    };
     const int count = length - segment * segment_length;
     uint32_t flags = count < segment_length ? (1U << count) - 1 : sieve(own, limits);
     uint32_t waiting = flags & ~3U & ~(count < segment_length ? 0 : flags << 1 & flags << 2);
@@ -157,17 +156,16 @@ template <typename Sample> struct Hull {
     const bool exists = seam.b < length;
     const int limit = !exists ? mirror : mirror ? ~seam.last : seam.first;
     Side side = {{limit, 0}, {limit, 0}, 0, 0};
-    if (exists) {
+    if (exists) { /* it starts just across the seam */
       side.inner.at = mirror ? ~seam.a : seam.b;
       side.link = (mirror ? seam.b : seam.a) >> 5;
       side = retreated(retreated(side, mirror, limit), mirror, limit);
     }
     uint32_t losing;
-    GrayVertex far;
     do {
       const Side next = retreated(side, mirror, limit);
-      far = {~__shfl_xor_sync(whole_warp, side.outer.at, apart),
-             __shfl_xor_sync(whole_warp, side.outer.value, apart)};
+      const GrayVertex far = {~__shfl_xor_sync(whole_warp, side.outer.at, apart),
+                              __shfl_xor_sync(whole_warp, side.outer.value, apart)};
       const bool loses = gray_is_hidden(bend, side.inner, side.outer, far);
       if (loses && (side.inner.at ^ side.outer.at) >> 5)
         segments[(side.outer.at ^ mirror) >> 5].vertices = 0;

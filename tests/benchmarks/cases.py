@@ -247,7 +247,7 @@ CASES = [
     ),
     Case("Sauvola 25", "graythreshold @ method=sauvola window=25"),
     *map(median, (3, 5, 7, 9, 15, 31)),
-    *map(gaussian, (5, 15)),
+    *map(gaussian, (5, 7, 15)),
     *map(box, (3, 31)),
     regions("brightest 2%", lambda image: image > np.quantile(image[::9], 0.98)),
     regions("half on", lambda image: image > np.median(image[::9])),

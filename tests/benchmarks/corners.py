@@ -23,7 +23,7 @@ SECONDS = 0.04  # of each measurement, if four frames take no longer
 _CHOSEN = (
     r"threshold|fill|copy|erode (square (3|31)|disk 15)|tophat square 15|parabolic tophat 50"
     r"|background \w+ 50|resize .*|levels, .*|Otsu|flat-field|adaptive .*|Sauvola .*|median (3|9)"
-    r"|Gaussian .*|box .*|regions, bright.*|custom .*"
+    r"|Gaussian (5|15)|box .*|regions, bright.*|custom .*"
 )
 METHODS = [case for case in CASES if re.fullmatch(_CHOSEN, case.name)] + [
     *(

@@ -80,7 +80,7 @@ TEST(the_mean_of_every_size_rounds_on_both_sides_of_a_half) {
 TEST(small_windows_on_frames_that_are_all_border) {
   for (int width = 1; width < 37; width++)
     for (int height = 1; height < 5; height++)
-      for (int size = 3; size <= 5; size += 2) {
+      for (int size = 3; size <= 7; size += 2) {
         check("box", size, width, height);
         check("gaussian", size, width, height);
       }
@@ -110,8 +110,10 @@ TEST(the_brightest_frame_does_not_overflow) {
 TEST(longest_sides) {
   for (int tall = 0; tall < 2; tall++) {
     check("median", 3, tall ? 2 : 65536, tall ? 65536 : 2);
-    check("gaussian", 3, tall ? 2 : 65536, tall ? 65536 : 2);
-    check("box", 3, tall ? 2 : 65536, tall ? 65536 : 2);
+    for (int size = 3; size <= 7; size += 4) {
+      check("gaussian", size, tall ? 2 : 65536, tall ? 65536 : 2);
+      check("box", size, tall ? 2 : 65536, tall ? 65536 : 2);
+    }
   }
 }
 
