@@ -17,9 +17,9 @@ template <int Size> struct SmallWeights {
   Total bias;
 };
 
-template <int Size> struct SmallWindow {
+template <int Size, int Rows> struct SmallWindow {
   static constexpr int threads = 128, radius = Size / 2;
-  static constexpr int words = DEPTH == 8 ? 2 : 4, rows = DEPTH == 8 ? 6 : 4;
+  static constexpr int words = DEPTH == 8 ? 2 : 4, rows = Rows;
   static constexpr int count = words * word_pixels, read_rows = rows + Size - 1;
   using Weights = SmallWeights<Size>;
   using Total = typename Weights::Total;
@@ -141,10 +141,13 @@ template <int Size> struct SmallWindow {
 template <int Size>
 void small_window(GrayQueue *queue, const GrayPlane &src, const GrayPlane &dst,
                   const SmallWeights<Size> &weights) {
-  using Kernel = SmallWindow<Size>;
-  const Kernel kernel = {Pixels(src), view_of<Packet<Kernel::words>>(dst), order_of(dst), weights};
-  launch(queue, covering(kernel.dst.width, gray_div_up(dst.height, Kernel::rows), Kernel::threads),
-         kernel);
+  const auto run = [&](auto kernel) {
+    kernel = {Pixels(src), view_of<Packet<decltype(kernel)::words>>(dst), order_of(dst), weights};
+    launch(queue, covering(kernel.dst.width, gray_div_up(dst.height, kernel.rows), kernel.threads),
+           kernel);
+  };
+  is_small(queue, src) ? run(SmallWindow<Size, 1>())
+                       : run(SmallWindow < Size, DEPTH == 8 ? 6 : 4 > ());
 }
 
 } // namespace

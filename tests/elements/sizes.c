@@ -4,6 +4,8 @@
 
 static const char *const elements[] = {
     "graysmooth @ size=9",
+    "graysmooth @ method=box size=3",
+    "graysmooth @ method=gaussian size=5",
     "graysmooth @ sigma=1",
     "graysmooth @ sigma=4",
     "graysmooth @ method=box size=20",
