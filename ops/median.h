@@ -52,8 +52,9 @@ MEDIAN_STEP void median_copy(Lanes *to, const Lanes *from, int count) {
 
 /* Merges the sorted runs of `length` in pairs. Only the last may be shorter. */
 MEDIAN_STEP void median_merge_runs(Lanes *v, int count, int length) {
+  const int pairs = count / (2 * length);
   UNROLLED(4)
-  for (int pair = 0; pair < count / (2 * length); pair++)
+  for (int pair = 0; pair < pairs; pair++)
     median_merge(v + 2 * length * pair, length, length);
   const int rest = count % (2 * length);
   if (rest > length)
