@@ -47,7 +47,7 @@ template <typename Operation, bool InShared> struct AlongLines {
                           ? (Sample *)(all + (segments << group_bits))
                           : overflow + (size_t)(block_y() * sets.at[0].count + block_x()) * pitch;
     const GraySpan span = span_of(n);
-    return {samples + n * pitch + 1, all + n * segments, span.end - span.first, operation.bend()};
+    return {samples + n * pitch, all + n * segments, span.end - span.first, operation.bend()};
   }
 
   /* Lines start on different rows, but their threads go down the same rows together. A batch that

@@ -13,7 +13,7 @@ struct alignas(8) Segment {
   uint16_t before, after; /* the nearest segments that had vertices when this one last did */
 };
 
-/* A word is left out before each segment, so that threads start in different banks. */
+/* A word is left out after each segment, so that threads start in different banks. */
 __host__ __device__ inline int spaced(int position) {
   return position + position / segment_length;
 }
@@ -95,7 +95,6 @@ template <typename Sample> struct Hull {
    * together. The sieve has already tested any three neighbouring samples. */
   __device__ void scan(int segment, const GraySieve &limits) const {
     const Sample *own = &at(segment * segment_length);
-    /* With no bits, it is the spare word before the segment. */
     const auto highest_of = [&](uint32_t bits) {
       return GrayVertex{31 - __clz(bits), own[31 - __clz(bits)].value()};
     };
@@ -104,8 +103,8 @@ template <typename Sample> struct Hull {
     uint32_t waiting = flags & ~3U & ~(count < segment_length ? 0 : flags << 1 & flags << 2);
     while (waiting) {
       const uint32_t next = waiting & -waiting, earlier = flags & (next - 1);
-      const GrayVertex b = highest_of(earlier), a = highest_of(earlier ^ 1U << b.at);
-      if (is_hidden_nearby(a, b, highest_of(next)) && a.at >= 0) {
+      const GrayVertex b = highest_of(earlier), a = highest_of((earlier ^ 1U << b.at) | 1);
+      if (is_hidden_nearby(a, b, highest_of(next)) && b.at > 0) {
         flags ^= 1U << b.at;
         waiting |= flags & next << 1;
       } else {
