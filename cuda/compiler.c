@@ -33,7 +33,8 @@ static const unsigned char custom_header[] = {
 static bool load(Nvrtc *nvrtc, GrayError *error) {
   static const GraySymbol symbols[] = {FUNCTIONS(SYMBOL){NULL, 0}};
   const char *chosen = g_getenv("GST_GRAY_NVRTC");
-  g_autofree char *name = g_strdup_printf("libnvrtc.so.%d", CUDA_VERSION / 1000);
+  g_autofree char *name =
+      g_strdup_printf("libnvrtc.so.%d%s", CUDA_VERSION / 1000, CUDA_VERSION < 12000 ? ".2" : "");
   g_autofree char *in_toolkit = g_build_filename(TOOLKIT_LIBRARIES, name, NULL);
   GrayError cause = {0};
   return gray_library_load(chosen ? chosen : name, symbols, nvrtc, &cause) ||

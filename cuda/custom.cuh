@@ -147,6 +147,11 @@ __forceinline__ void for_each_pixel(GrayView<const Input> in, GrayView<Output> o
   out.as<Words<Output, run>>()(index, y) = result;
 }
 
+/* A parameter that any other overload's beats. */
+struct LastResort {
+  LastResort(int) {}
+};
+
 template <typename, typename> constexpr bool same = false;
 template <typename T> constexpr bool same<T, T> = true;
 

@@ -80,9 +80,9 @@ constexpr int resident_blocks<Kernel, decltype((void)Kernel::resident_blocks)> =
 template <typename Kernel>
 __global__ void __launch_bounds__(Kernel::threads, resident_blocks<Kernel>)
     kernel_entry(const __grid_constant__ Kernel kernel) {
-#if __CUDA_ARCH__ >= 900
-  cudaGridDependencySynchronize();
-  cudaTriggerProgrammaticLaunchCompletion();
+#if __CUDA_ARCH__ >= 900 /* CUDA 11.8 has these instructions, but not the functions for them */
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
 #endif
   kernel();
 }

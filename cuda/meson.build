@@ -1,7 +1,12 @@
 # nvcc is called directly. Meson's CUDA language links cudart dynamically, brings in libstdc++ and,
 # in the versions that distributions ship, does not track the headers of .cu files.
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
-if not nvcc.found()
+if nvcc.found()
+  release = run_command(nvcc, '--version', check: true).stdout().split('release ')[1].split(',')[0]
+  if release.version_compare('< 11.8')
+    error('The CUDA backend needs CUDA 11.8 or later, but @0@ is @1@. Put a newer nvcc on PATH, or pass -Dcuda=disabled.'.format(nvcc.full_path(), release))
+  endif
+else
   cuda = static_library('cuda', 'stub.c', include_directories: root, gnu_symbol_visibility: 'hidden')
   subdir_done()
 endif

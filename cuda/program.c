@@ -73,9 +73,10 @@ static char *complete(const GraySource *source, const char *kernel) {
       "template <typename C> __forceinline__ auto gray_call(const C &c, int x, int y, int channel, "
       "int) -> decltype(pixel(c, x, y, channel)) { return pixel(c, x, y, channel); }\n"
       "template <typename C> __forceinline__ auto gray_call(const C &c, int x, int y, int, long) "
-      "{\n"
-      "  return pixel(c, x, y); } // the source needs pixel(const Context &, int x, int y), or a "
-      "__global__ kernel\n" OUR_KERNEL("gray_call(c, x, y, channel, 0)"),
+      "-> decltype(pixel(c, x, y)) { return pixel(c, x, y); }\n"
+      "template <typename C> int gray_call(const C &, int, int, int, gray::LastResort) {\n"
+      "  static_assert(!sizeof(C), \"the source needs pixel(const Context &, int x, int y), or a "
+      "__global__ kernel\"); }\n" OUR_KERNEL("gray_call(c, x, y, channel, 0)"),
       NULL);
 }
 

@@ -12,6 +12,8 @@ JAR = Path("/usr/share/java/ij.jar")
 
 @cache
 def _server():
+    if not JAR.exists():
+        raise SystemExit(f"ImageJ is missing ({JAR}): scripts/setup test installs it.")
     source = Path(__file__).with_name("Subtract.java")
     command = ["java", "-Djava.awt.headless=true", "-cp", JAR, source]
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
