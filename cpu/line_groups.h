@@ -27,6 +27,7 @@ typedef struct {
   GraySpan spans[GROUP];
   void *samples;
   Hull hull;
+  int *starts; /* of the vertices' stretches */
 } Group;
 
 typedef enum { READ_SURFACE, WRITE_SURFACE, READ_PIXELS, WRITE_PIXELS } Move;

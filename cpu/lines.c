@@ -2,69 +2,78 @@
 #include "cpu/bands.h"
 #include "cpu/line_groups.h"
 #include "cpu/parabola_taps.h"
-
-#include <math.h>
-
-/* Short stretches are written a whole vector at a time. What spills over is overwritten by the
- * next, so the result is built apart and the loops have few branches. */
-enum { SPILL = 8 };
+#include "cpu/stretches.h"
 
 static void open_line(const Job *job, Group *group, float *restrict line, int length) {
-  Hull *hull = &group->hull;
-  int *restrict values = hull->values;
+  Hull hull = group->hull;
   for (int i = 0; i < length; i++)
-    values[i] = gray_curve_steps(line[i]);
-  find_hull(hull, job->bend, &job->sieve, length);
-  if (hull->count == length)
+    hull.spare.values[i] = gray_curve_steps(line[i]);
+  find_hull(&hull, job->bend, &job->sieve, length);
+  if (hull.count == length)
     return;
 
   const float curvature = job->curvature;
-  const int *restrict at = hull->at;
-  float *restrict levels = (float *)hull->heights;
-  float *restrict slopes = (float *)hull->hidden;
-  float *restrict result = (float *)hull->values;
-  const int edges = hull->count - 1;
+  int *restrict at = hull.kept.at;
+  float *restrict levels = (float *)hull.kept.values;
+  float *restrict slopes = (float *)hull.spare.at;
+  float *restrict result = (float *)hull.spare.values;
+  const int edges = hull.count - 1;
   for (int i = 0; i <= edges; i++)
     levels[i] = line[at[i]];
   for (int i = 0; i < edges; i++)
     slopes[i] = gray_curve_slope(curvature, levels[i], levels[i + 1], at[i + 1] - at[i]);
-  for (int i = 0; i < edges; i++) {
-    int done = 0;
-    do {
+  end_stretches(at, edges); /* the last sample stays as it is */
+  for (int x = 0, i = 0; x < length; i += stretches_passed(at + i, x), x += WORDS) {
+    const Words edge = stretches_from(at + i, x);
+    const Floats from = (Floats)pick(levels + i, edge);
+    const Floats slope = (Floats)pick(slopes + i, edge);
+    const Words distance = counting_from(x) - pick(at + i, edge);
 #pragma GCC unroll 1
-      for (int j = 0; j < SPILL; j++)
-        (result + at[i] + done)[j] = gray_curve_level(curvature, levels[i], slopes[i], done + j);
-      done += SPILL;
-    } while (done < at[i + 1] - at[i]);
+    for (int lane = 0; lane < WORDS; lane++)
+      (result + x)[lane] = gray_curve_level(curvature, from[lane], slope[lane], distance[lane]);
   }
   memcpy(line, result, sizeof(float) * (size_t)(length - 1));
+}
+
+/* Leaves in the hull the vertices that are best somewhere, and in `starts` where each begins to be.
+ */
+static void find_stretches(Hull *hull, GrayParabola parabola, int *restrict starts, int length) {
+  const Hull all = *hull;
+  starts[0] = 0;
+  for (int i = 1; i < all.count; i++)
+    starts[i] = gray_parabola_takeover(&parabola, vertex_of(&all.kept, i - 1),
+                                       vertex_of(&all.kept, i), length);
+  starts[all.count] = length;
+  int count = 0;
+  for (int i = 0; i < all.count; i += WORDS) {
+    const Words start = load_words(starts + i);
+    const unsigned lanes = lanes_left(start == load_words(starts + i + 1), all.count - i);
+    store_lanes(starts + count, start, lanes);
+    count = append_lanes(all.spare, count, load_words(all.kept.at + i),
+                         load_words(all.kept.values + i), lanes);
+  }
+  end_stretches(starts, count);
+  *hull = (Hull){all.spare, all.kept, count};
 }
 
 static void erode_line(const Job *job, Group *group, int *restrict line, int length) {
   const GrayParabola parabola = job->parabola;
   const int complement = job->pass->dilate ? PIXEL_MAX : 0;
+  int *starts = group->starts;
+  Hull hull = group->hull;
   for (int i = 0; i < length; i++)
-    group->hull.values[i] = line[i] ^ complement;
-  find_hull(&group->hull, job->bend, &job->sieve, length);
+    hull.spare.values[i] = line[i] ^ complement;
+  find_hull(&hull, job->bend, &job->sieve, length);
+  find_stretches(&hull, parabola, starts, length);
 
-  const Hull hull = group->hull;
-  int *restrict starts = hull.hidden;
-  int *restrict owners = hull.values;
-  starts[0] = 0;
-  for (int i = 1; i < hull.count; i++)
-    starts[i] =
-        gray_parabola_takeover(&parabola, vertex_of(&hull, i - 1), vertex_of(&hull, i), length);
-  starts[hull.count] = length;
-  for (int i = 0; i < hull.count; i++) {
-    int x = starts[i];
-    do {
-      for (int j = 0; j < SPILL; j++)
-        (owners + x)[j] = i;
-      x += SPILL;
-    } while (x < starts[i + 1]);
+  const Vertices best = hull.spare; /* at each position */
+  for (int x = 0, i = 0; x < length; i += stretches_passed(starts + i, x), x += WORDS) {
+    const Words owner = stretches_from(starts + i, x);
+    store_words(best.at + x, pick(hull.kept.at + i, owner));
+    store_words(best.values + x, pick(hull.kept.values + i, owner));
   }
   for (int x = 0; x < length; x++) {
-    const uint32_t value = gray_parabola_value(&parabola, vertex_of(&hull, owners[x]), x);
+    const uint32_t value = gray_parabola_value(&parabola, vertex_of(&best, x), x);
     line[x] = (int)(parabola.zero_outside ? gray_parabola_with_zeros(&parabola, value, x, length)
                                           : value) ^
               complement;
@@ -76,7 +85,8 @@ static void group_band(const void *context, int first, int end, void *scratch) {
   int *arrays = (int *)scratch + job->group * job->pitch + HULL_MARGIN;
   const size_t size = job->pitch + (size_t)2 * HULL_MARGIN;
   Group group = {.samples = scratch,
-                 .hull = {arrays, arrays + size, arrays + 2 * size, arrays + 3 * size}};
+                 .hull = {{arrays, arrays + size}, {arrays + 2 * size, arrays + 3 * size}},
+                 .starts = arrays + 4 * size};
   for (int index = first; index < end; index++) {
     group.first_line = index * job->group;
     group.count = gray_min(job->group, job->lines.count - group.first_line);
@@ -106,7 +116,7 @@ static void run_groups(GrayQueue *queue, Job *job) {
   job->pitch = gray_round_up((size_t)longest, 32) + 16; /* an odd number of cache lines */
   job->group =
       job->lines.step_y ? gray_clamp(GROUP_BYTES / (int)(job->pitch * sizeof(int)), 1, GROUP) : 1;
-  const size_t words = (size_t)(job->group + 4) * job->pitch + (size_t)8 * HULL_MARGIN;
+  const size_t words = (size_t)(job->group + 5) * job->pitch + (size_t)10 * HULL_MARGIN;
   gray_run_bands(queue, &(GrayBands){.run = group_band,
                                      .context = job,
                                      .items = gray_div_up(job->lines.count, job->group),

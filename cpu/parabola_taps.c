@@ -5,8 +5,8 @@
 enum {
   GROUP = 4, /* vectors held in registers */
   GROUP_PIXELS = GROUP * LANES,
-  STEPS = 8,             /* distances between two checks of whether any pixel can still change */
-  FARTHEST = 11 * LANES, /* here a hull is as quick */
+  STEPS = 8, /* distances between two checks of whether any pixel can still change */
+  FARTHEST = (VECTOR_BYTES > 16 ? 7 : 11) * LANES, /* here a hull is as quick */
 };
 
 typedef struct {

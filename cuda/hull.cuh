@@ -75,7 +75,7 @@ template <typename Sample> struct Hull {
         const int distance = gray_sieve_distance(d);
         if (i >= distance && i + distance < segment_length)
           hidden |=
-              gray_sieve_hides(&limits, d, values[i - distance], values[i], values[i + distance]);
+              GRAY_SIEVE_HIDES(&limits, d, values[i - distance], values[i], values[i + distance]);
       }
       if (hidden)
         kept &= ~(1U << i);

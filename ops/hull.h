@@ -92,10 +92,9 @@ GRAY_INLINE GraySieve gray_sieve_of(GrayBend bend) {
   return sieve;
 }
 
-GRAY_INLINE bool gray_sieve_hides(const GraySieve *sieve, int step, int before, int value,
-                                  int after) {
-  return 2 * value - before - after >= sieve->limits[step];
-}
+/* A macro, so that it takes vectors of samples too. */
+#define GRAY_SIEVE_HIDES(sieve, step, before, value, after)                                        \
+  (2 * (value) - (before) - (after) >= (sieve)->limits[step])
 
 /* Parabolic erosion: the minimum of f(x + d) + (d² + R) div 2R. */
 typedef struct {
