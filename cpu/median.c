@@ -1,8 +1,17 @@
-/* Medians: sorting networks for small windows, a search bit by bit for middling ones, and sliding
- * histograms for large ones. */
+/* Medians: sorting networks for small windows, and sliding histograms for large ones. */
 #include "cpu/bands.h"
 #include "cpu/extreme.h"
 #include "cpu/median_counts.h"
+#include "cpu/median_ranks.h"
+
+enum { MARGIN = 64 };
+
+/* Rows of the source with their border, in native order, and the results for them. */
+typedef struct {
+  const loose_pixel *rows;
+  loose_pixel *results;
+  ptrdiff_t pitch, result_pitch;
+} MedianColumn;
 
 typedef vector Lanes;
 
@@ -24,12 +33,6 @@ SPECIALISED void median_store(const MedianColumn *column, int y, Lanes median) {
 }
 
 #include "ops/median.h"
-
-enum {
-  LARGEST_BY_BITS = VECTOR_BYTES == 16                 ? 11
-                    : VECTOR_BYTES == 32 || DEPTH == 8 ? 15
-                                                       : 21
-}; /* a lane must hold the window's area */
 
 typedef struct {
   const GrayPlane *src, *dst;
@@ -55,45 +58,41 @@ SPECIALISED void by_network(MedianColumn block, int width, int height, int size)
   }
 }
 
-typedef __typeof__((vector){0} < (vector){0}) signed_vector;
-enum { TOP_BIT = 1 << (DEPTH - 1), SEARCHES = 4 };
+typedef struct {
+  Counts counts;
+  Ranks ranks; /* for 16 bits */
+} Tables;
 
-/* A bit of the median is set if too few pixels are below the level that it would give. The block's
- * top bits are flipped, since only signed comparisons are quick. */
-SPECIALISED void search_bits(MedianColumn column, int size) {
-  signed_vector medians[SEARCHES];
-  for (int k = 0; k < SEARCHES; k++)
-    medians[k] = (signed_vector)((vector){0} + TOP_BIT);
-  for (int bit = TOP_BIT; bit; bit >>= 1) {
-    const signed_vector step = (signed_vector)((vector){0} + (pixel)bit);
-    signed_vector trials[SEARCHES];
-    vector below[SEARCHES] = {{0}};
-    for (int k = 0; k < SEARCHES; k++)
-      trials[k] = medians[k] ^ step;
-    for (int y = 0; y < size; y++)
-      for (int x = 0; x < size; x++)
-        UNROLLED(4)
-    for (int k = 0; k < SEARCHES; k++)
-      below[k] -= (vector)((signed_vector)load_vector(
-                               column.rows + (y + k - size / 2) * column.pitch + x - size / 2,
-                               false) < trials[k]);
-    for (int k = 0; k < SEARCHES; k++)
-      medians[k] ^= step & (below[k] <= (pixel)(size * size / 2));
-  }
-  for (int k = 0; k < SEARCHES; k++)
-    store_vector(column.results + k * column.result_pitch, (vector)medians[k] ^ TOP_BIT);
+typedef struct {
+  loose_pixel *results;
+  ptrdiff_t pitch;
+  const Ranks *ranks;
+  int size;
+} Strip;
+
+enum { TILE = DEPTH == 8 ? MOST_COLUMNS : RANKED_SIDE }; /* with its border */
+
+SPECIALISED void store_median(void *context, int x, int y, int level, int rank) {
+  const Strip *strip = context;
+  strip->results[y * strip->pitch + x] =
+      DEPTH == 8 ? (pixel)level : value_in_bucket(strip->ranks, level, rank, x, y, strip->size);
 }
 
-static void by_bits(MedianColumn block, int width, int height, int size) {
-  for (int y = 0; y < height; y += SEARCHES) {
-    for (int x = 0; x < width; x += LANES)
-      search_bits(column_at(block, x, width), size);
-    block.rows += SEARCHES * block.pitch;
-    block.results += SEARCHES * block.result_pitch;
+/* The block is at most one tile high. */
+static void by_counting(MedianColumn block, int width, int height, int size, Tables *tables) {
+  const int widest = gray_div_up(width, gray_div_up(width, TILE - size + 1));
+  for (int left = 0; left < width; left += widest) {
+    const int across = gray_min(widest, width - left);
+    const loose_pixel *corner = block.rows - size / 2 * (block.pitch + 1) + left;
+    if (DEPTH == 16)
+      rank_tile(&tables->ranks, corner, block.pitch, across + size - 1, height + size - 1);
+    count_medians(&tables->counts, DEPTH == 8 ? (const uint8_t *)corner : tables->ranks.buckets,
+                  DEPTH == 8 ? block.pitch : TILE, across, height, size, store_median,
+                  &(Strip){block.results + left, block.result_pitch, &tables->ranks, size});
   }
 }
 
-static void filter_block(MedianColumn block, int width, int height, int size, Counts *counts) {
+static void filter_block(MedianColumn block, int width, int height, int size, Tables *tables) {
   if (size == 3)
     by_network(block, width, height, 3);
   else if (size == 5)
@@ -102,14 +101,12 @@ static void filter_block(MedianColumn block, int width, int height, int size, Co
     by_network(block, width, height, 7);
   else if (size == 9)
     by_network(block, width, height, 9);
-  else if (size <= LARGEST_BY_BITS)
-    by_bits(block, width, height, size);
   else
-    by_counting(block, width, height, size, counts);
+    by_counting(block, width, height, size, tables);
 }
 
 /* Works on a copy of the box, which has room for a border and for the rows that methods overrun. */
-static void filter_copy(const Job *job, GrayBox box, Counts *counts) {
+static void filter_copy(const Job *job, GrayBox box, Tables *tables) {
   const GrayPlane *src = job->src;
   const int radius = job->size / 2;
   const int width = box.right - box.left;
@@ -117,8 +114,8 @@ static void filter_copy(const Job *job, GrayBox box, Counts *counts) {
   const int first = gray_max(-radius, -box.left);
   const int end = gray_min(width + radius, src->width - box.left);
   const ptrdiff_t pitch = pitch_for(width);
-  pixel *results = (pixel *)(counts + 1);
-  pixel *rows = results + (job->block_rows + SEARCHES + radius) * pitch + MARGIN;
+  pixel *results = (pixel *)(tables + 1);
+  pixel *rows = results + (job->block_rows + 1 + radius) * pitch + MARGIN;
   for (int y = -radius; y < height + radius; y++) {
     pixel *row = rows + y * pitch;
     copy_row(row + first, clamped_row(src, box.top + y) + box.left + first, end - first,
@@ -127,11 +124,8 @@ static void filter_copy(const Job *job, GrayBox box, Counts *counts) {
       row[x] = row[first];
     for (int x = end; x < width + radius; x++)
       row[x] = row[end - 1];
-    if (job->size > MEDIAN_LARGEST && job->size <= LARGEST_BY_BITS)
-      for (int x = -radius; x < width + radius; x++)
-        row[x] ^= TOP_BIT;
   }
-  filter_block((MedianColumn){rows, results, pitch, pitch}, width, height, job->size, counts);
+  filter_block((MedianColumn){rows, results, pitch, pitch}, width, height, job->size, tables);
   for (int y = 0; y < height; y++)
     copy_row(row_of(job->dst, box.top + y) + box.left, results + y * pitch, width,
              job->dst->swapped);
@@ -166,14 +160,14 @@ static void median_band(const void *context, int first, int end, void *scratch) 
 void GRAY_VARIANT(median)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst, int size) {
   const int share = gray_div_up(src->height, gray_queue_threads(queue, SIZE_MAX));
   /* Rows that are whole pages apart compete for the same few places in the cache. */
-  const int block_rows = size == 3                 ? (src->stride % 4096 ? 8 : 2)
-                         : size == 5               ? 16
-                         : size <= LARGEST_BY_BITS ? 32
-                                                   : 128;
+  const int block_rows = size == 3                ? (src->stride % 4096 ? 8 : 2)
+                         : size == 5              ? 16
+                         : size <= MEDIAN_LARGEST ? 32
+                                                  : TILE - size + 1;
   const Job job = {src, dst, size, gray_min(block_rows, share + share % 2)};
-  const size_t rows = 2 * (size_t)(job.block_rows + SEARCHES) + (size_t)size;
+  const size_t rows = 2 * (size_t)(job.block_rows + 1) + (size_t)size;
   gray_run_bands(
       queue, &(GrayBands){
                  median_band, &job, src->height, gray_plane_bytes(src) * (size_t)(size * size / 2),
-                 sizeof(Counts) + rows * (size_t)pitch_for(src->width) * sizeof(pixel), 2 * size});
+                 sizeof(Tables) + rows * (size_t)pitch_for(src->width) * sizeof(pixel), 2 * size});
 }

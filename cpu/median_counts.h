@@ -1,126 +1,115 @@
-/* Large medians, by sliding histograms. */
+/* Large medians of bytes, by sliding histograms, after Perreault and Hébert.
+ *
+ * Each column counts its pixels in 16 coarse bins, and in the 16 fine levels of each. A window is
+ * the sum of its columns, kept for the coarse bins and for the levels of the bin that holds the
+ * median. A count is of the pixels below its level, so finding a rank is one comparison. */
 #pragma once
 
-#include "cpu/rows.h"
+#include "cpu/words.h"
 
-enum { MARGIN = 64, STRIP = 256, LEVELS = PIXEL_MAX + 1, COARSE = 256 };
+enum { SIXTEEN = 16, MOST_COLUMNS = 256 };
 
-/* Rows of the source with their border, in native order, and the results for them. */
+/* Levels 0 to 7 are in the even bytes and 8 to 15 in the odd ones, so shifts widen them. */
+typedef uint8_t Column __attribute__((vector_size(16)));
+typedef int16_t Eight __attribute__((vector_size(16)));
+typedef uint16_t UnsignedEight __attribute__((vector_size(16)));
+
+typedef union {
+  Eight halves[2];
+  int16_t at[SIXTEEN];
+} Window;
+
 typedef struct {
-  const loose_pixel *rows;
-  loose_pixel *results;
-  ptrdiff_t pitch, result_pitch;
-} MedianColumn;
-
-#if DEPTH == 8
-/* Each column counts its pixels at or below every level. A window is the sum of its columns, and
- * its median is the number of levels that fewer than half are at or below. None of it branches. */
-typedef struct {
-  uint8_t columns[STRIP + 2 * MARGIN][LEVELS];
-  uint8_t steps[2 * LEVELS]; /* zeros, then ones */
+  Column coarse[MOST_COLUMNS];
+  Column fine[SIXTEEN][MOST_COLUMNS + 4]; /* not whole pages apart */
+  Column steps[SIXTEEN];                  /* the counts of one pixel */
 } Counts;
 
-static void count_row(Counts *restrict counts, const loose_pixel *entering,
-                      const loose_pixel *leaving, int width) {
-  for (int x = 0; x < width; x++) {
-    const uint8_t *restrict gained = counts->steps + LEVELS - entering[x];
-    const uint8_t *restrict lost = counts->steps + (leaving ? LEVELS - leaving[x] : 0);
-    uint8_t *restrict column = counts->columns[x];
-    for (int level = 0; level < LEVELS; level++)
-      column[level] += (uint8_t)(gained[level] - lost[level]);
+static inline void clear_counts(Counts *counts, int columns) {
+  memset(counts->coarse, 0, (size_t)columns * sizeof(Column));
+  for (int i = 0; i < SIXTEEN; i++) {
+    memset(counts->fine[i], 0, (size_t)columns * sizeof(Column));
+    counts->steps[i] =
+        (Column)((Column){0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15} > (uint8_t)i) & 1;
   }
 }
 
-static void read_medians(const Counts *counts, loose_pixel *results, int width, int size) {
-  int16_t window[LEVELS]; /* less the rank, so that it is negative below the median */
-  for (int level = 0; level < LEVELS; level++)
-    window[level] = (int16_t)(-(size * size / 2) - 1);
-  for (int x = 0; x < size - 1; x++)
-    for (int level = 0; level < LEVELS; level++)
-      window[level] = (int16_t)(window[level] + counts->columns[x][level]);
-  for (int x = 0; x < width; x++) {
-    const uint8_t *gained = counts->columns[x + size - 1];
-    const uint8_t *lost = x ? counts->columns[x - 1] : counts->steps;
-    int16_t below = 0;
-    for (int level = 0; level < LEVELS; level++) {
-      window[level] = (int16_t)(window[level] + (int8_t)(gained[level] - lost[level]));
-      below = (int16_t)(below - (window[level] >> 15));
+/* With no `leaving` row, the columns grow. */
+SPECIALISED void slide_columns(Counts *restrict counts, const uint8_t *restrict entering,
+                               const uint8_t *restrict leaving, int columns) {
+  for (int x = 0; x < columns; x++) {
+    const size_t gained = entering[x];
+    Column change = counts->steps[gained / SIXTEEN];
+    counts->fine[gained / SIXTEEN][x] += counts->steps[gained % SIXTEEN];
+    if (leaving) {
+      const size_t lost = leaving[x];
+      change -= counts->steps[lost / SIXTEEN];
+      counts->fine[lost / SIXTEEN][x] -= counts->steps[lost % SIXTEEN];
     }
-    results[x] = (pixel)below;
+    counts->coarse[x] += change;
   }
 }
 
-static void by_counting(MedianColumn block, int width, int height, int size, Counts *counts) {
-  const int radius = size / 2;
-  memset(counts->steps, 0, LEVELS);
-  memset(counts->steps + LEVELS, 1, LEVELS);
-  for (int left = 0; left < width; left += STRIP) {
-    const int strip = gray_min(STRIP, width - left);
-    memset(counts->columns, 0, (size_t)(strip + size) * LEVELS);
-    for (int y = 1 - size; y < height; y++) {
-      const loose_pixel *entering = block.rows + (y + radius) * block.pitch + left - radius;
-      count_row(counts, entering, y > 0 ? entering - size * block.pitch : NULL, strip + size - 1);
-      if (y >= 0)
-        read_medians(counts, block.results + y * block.result_pitch + left, strip, size);
-    }
+SPECIALISED Window window_of(const Column *columns, int size) {
+  UnsignedEight both = {0};
+  UnsignedEight upper = {0};
+  for (int x = 0; x < size; x++) {
+    both += (UnsignedEight)columns[x];
+    upper += (UnsignedEight)columns[x] >> 8;
   }
+  return (Window){{(Eight)(both - (upper << 8)), (Eight)upper}};
 }
+
+/* From the window before `columns` to the one that starts there. */
+SPECIALISED void slide_window(Window *window, const Column *columns, int size) {
+  const UnsignedEight change = (UnsignedEight)(columns[size - 1] - columns[-1]);
+  window->halves[0] += (Eight)(change << 8) >> 8;
+  window->halves[1] += (Eight)change >> 8;
+}
+
+/* The level of the pixel with this rank, which becomes its rank within that level. */
+SPECIALISED int level_of_rank(Window window, int *rank) {
+  const Eight lower = window.halves[0] > (int16_t)*rank;
+  const Eight upper = window.halves[1] > (int16_t)*rank;
+#ifdef __SSE2__
+  const int above = _mm_movemask_epi8(_mm_packs_epi16((__m128i)lower, (__m128i)upper));
+  const int level = __builtin_ctz((unsigned)above | 1U << SIXTEEN) - 1;
 #else
-/* Huang's sliding histogram. Coarser counts let the median leap over empty levels. */
-typedef struct {
-  uint16_t fine[LEVELS], middle[LEVELS / 16], coarse[LEVELS / COARSE];
-} Counts;
-
-/* Returns the change in the number of pixels in coarse bins before `bin`. */
-SPECIALISED int count_column(Counts *counts, const loose_pixel *column, ptrdiff_t pitch, int size,
-                             int change, int bin) {
-  int before = 0;
-  for (int i = 0; i < size; i++) {
-    const pixel value = column[i * pitch];
-    counts->fine[value] += (uint16_t)change;
-    counts->middle[value / 16] += (uint16_t)change;
-    counts->coarse[value / COARSE] += (uint16_t)change;
-    before += value / COARSE < bin;
-  }
-  return before * change;
+  int16_t level = SIXTEEN - 1;
+  for (int i = 0; i < 8; i++)
+    level = (int16_t)(level + (lower + upper)[i]);
+#endif
+  *rank -= window.at[level];
+  return level;
 }
 
-/* Which of 16 bins holds the pixel of this rank, which becomes its rank in that bin. */
-SPECIALISED int descend(const uint16_t *bins, int *rank) {
-  int index = 0;
-  int passed = 0;
-  UNROLLED(16)
-  for (int i = 0, total = 0; i < 15; i++) {
-    total += bins[i];
-    index += total <= *rank;
-    passed = total <= *rank ? total : passed;
-  }
-  *rank -= passed;
-  return index;
-}
+/* Gets a median's level, and how many of the window's pixels at that level come before it. */
+typedef void (*MedianSink)(void *context, int x, int y, int level, int rank);
 
-static void by_counting(MedianColumn block, int width, int height, int size, Counts *counts) {
-  memset(counts, 0, sizeof *counts);
+/* The medians of `width` by `height` windows, of which the first starts at `levels`. */
+SPECIALISED void count_medians(Counts *counts, const uint8_t *levels, ptrdiff_t pitch, int width,
+                               int height, int size, MedianSink sink, void *context) {
+  const int columns = width + size - 1;
+  clear_counts(counts, columns);
+  for (int y = 0; y < size; y++)
+    slide_columns(counts, levels + y * pitch, NULL, columns);
   for (int y = 0; y < height; y++) {
-    const loose_pixel *corner = block.rows + (y - size / 2) * block.pitch - size / 2;
-    int bin = 0;
-    int rank = size * size / 2; /* of the median, from the start of that coarse bin */
-    for (int x = 1 - size; x < width + size; x++) {
-      if (x < width)
-        rank -= count_column(counts, corner + x + size - 1, block.pitch, size, 1, bin);
+    if (y > 0)
+      slide_columns(counts, levels + (y + size - 1) * pitch, levels + (y - 1) * pitch, columns);
+    Window coarse = window_of(counts->coarse, size);
+    Window fine = {0};
+    for (int x = 0, held = -1; x < width; x++) {
+      int rank = size * size / 2;
       if (x > 0)
-        rank -= count_column(counts, corner + x - 1, block.pitch, size, -1, bin);
-      if (x < 0 || x >= width)
-        continue;
-      while (rank < 0)
-        rank += counts->coarse[--bin];
-      while (rank >= counts->coarse[bin])
-        rank -= counts->coarse[bin++];
-      int within = rank;
-      const int middle = 16 * bin + descend(counts->middle + 16 * bin, &within);
-      block.results[y * block.result_pitch + x] =
-          (pixel)(16 * middle + descend(counts->fine + 16 * middle, &within));
+        slide_window(&coarse, counts->coarse + x, size);
+      const int bin = level_of_rank(coarse, &rank);
+      if (bin == held)
+        slide_window(&fine, counts->fine[bin] + x, size);
+      else
+        fine = window_of(counts->fine[bin] + x, size);
+      held = bin;
+      const int level = SIXTEEN * bin + level_of_rank(fine, &rank);
+      sink(context, x, y, level, rank);
     }
   }
 }
-#endif

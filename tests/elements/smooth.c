@@ -53,6 +53,16 @@ TEST(medians_of_every_size) {
   check("median", 9, 300, 140);
 }
 
+TEST(large_medians_on_frames_of_several_tiles) {
+  for (int i = 0; i < test_cases(4); i++) {
+    const int size = 11 + 2 * random_between(0, 10);
+    check("median", size, random_between(260, 600), random_size(6));
+    check("median", size, random_size(6), random_between(500, 600));
+  }
+  for (int i = 0; i < test_cases(2); i++)
+    check("median", 11, 2 * 118, 2 * 118); /* full tiles of ranks */
+}
+
 TEST(boxes_and_gaussians) {
   for (int i = 0; i < test_cases(100); i++) {
     check("box", random_size(24), random_size(1500), random_size(40));
