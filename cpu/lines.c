@@ -25,10 +25,12 @@ static void open_line(const Job *job, Group *group, float *restrict line, int le
   end_stretches(at, edges); /* the last sample stays as it is */
   for (int x = 0, i = 0; x < length; i += stretches_passed(at + i, x), x += WORDS) {
     const Words edge = stretches_from(at + i, x);
-    const Floats from = (Floats)pick(levels + i, edge);
-    const Floats slope = (Floats)pick(slopes + i, edge);
-    const Words distance = counting_from(x) - pick(at + i, edge);
-#pragma GCC unroll 1
+    float from[WORDS];
+    float slope[WORDS];
+    int distance[WORDS];
+    store_words(from, pick(levels + i, edge));
+    store_words(slope, pick(slopes + i, edge));
+    store_words(distance, counting_from(x) - pick(at + i, edge));
     for (int lane = 0; lane < WORDS; lane++)
       (result + x)[lane] = gray_curve_level(curvature, from[lane], slope[lane], distance[lane]);
   }
