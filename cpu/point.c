@@ -33,11 +33,23 @@ void GRAY_VARIANT(copy)(GrayQueue *queue, const GrayPlane *src, const GrayPlane 
   run_rows(queue, copy_band, &(Point){.src = src, .dst = dst});
 }
 
+/* As in memset, a string instruction spares a long run the reading of each cache line. */
+static void fill_run(loose_pixel *run, int count, pixel value) {
+#if DEPTH == 16 && defined(__x86_64__)
+  size_t left = (size_t)count;
+  if (count >= 1 << 17 && (uintptr_t)run % 2 == 0) {
+    __asm__ volatile("rep stosw" : "+D"(run), "+c"(left) : "a"(value) : "memory");
+    return;
+  }
+#endif
+  fill_row(run, count, value);
+}
+
 static void fill_band(const void *context, int first, int end, void *scratch) {
   const Point *point = context;
   const int rows = rows_at_once(point->dst, end - first);
   for (int y = first; y < end; y += rows)
-    fill_row(row_of(point->dst, y), rows * point->dst->width, point->value);
+    fill_run(row_of(point->dst, y), rows * point->dst->width, point->value);
 }
 
 void GRAY_VARIANT(fill)(GrayQueue *queue, const GrayPlane *dst, int value) {
@@ -98,22 +110,41 @@ SPECIALISED void map_row(const Mapping *shared, void *restrict to, const loose_p
   }
 }
 
-static void mapping_band(const void *context, int first, int end, void *scratch) {
-  const Mapping *mapping = context;
+SPECIALISED void map_rows(const Mapping *mapping, int first, int end, Rule rule) {
   const bool swaps = mapping->src->swapped || mapping->dst->swapped;
-  for (int y = first; y < end; y++)
-    UNROLLED(12)
-  for (int variant = 0; variant < 12; variant++)
-    if (variant == (int)mapping->rule * 4 + mapping->dst->depth / 16 * 2 + swaps)
-      map_row(mapping, gray_row(mapping->dst, y), row_of(mapping->src, y), (Rule)(variant / 4),
-              variant & 2 ? 16 : 8, variant & 1);
+  for (int y = first; y < end; y++) {
+    UNROLLED(4)
+    for (int variant = 0; variant < 4; variant++)
+      if (variant == mapping->dst->depth / 16 * 2 + swaps)
+        map_row(mapping, gray_row(mapping->dst, y), row_of(mapping->src, y), rule,
+                variant & 2 ? 16 : 8, variant & 1);
+  }
+}
+
+/* Where memory is the limit, stores of 64 bytes are up to a tenth slower than those of 32. */
+#if defined(__AVX512BW__) && !defined(__clang__)
+#define NARROW_STORES __attribute__((target("prefer-vector-width=256")))
+#else
+#define NARROW_STORES
+#endif
+
+NARROW_STORES static void mask_band(const void *context, int first, int end, void *scratch) {
+  const Mapping *mapping = context;
+  if (mapping->rule == MASK_BINARY)
+    map_rows(mapping, first, end, MASK_BINARY);
+  else
+    map_rows(mapping, first, end, MASK_ANY);
+}
+
+static void stretch_band(const void *context, int first, int end, void *scratch) {
+  map_rows(context, first, end, STRETCH);
 }
 
 void GRAY_VARIANT(mask)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst, GrayMask mask,
                         const GrayVerdict *verdict) {
   const Mapping mapping = {src, dst, mask.mode == GRAY_MASK_BINARY ? MASK_BINARY : MASK_ANY,
                            gray_mask_rule(mask, verdict)};
-  gray_run_bands(queue, &(GrayBands){mapping_band, &mapping, dst->height, gray_plane_bytes(src)});
+  gray_run_bands(queue, &(GrayBands){mask_band, &mapping, dst->height, gray_plane_bytes(src)});
 }
 
 /* Looking levels up does not vectorise, so it is kept apart from the ramp, which does. */
@@ -126,7 +157,7 @@ static void curve_band(const void *context, int first, int end, void *scratch) {
   Mapping ramp = *mapping;
   ramp.dst = &(GrayPlane){levels, 0, width, dst->height, 16};
   for (int y = first; y < end; y++) {
-    mapping_band(&ramp, y, y + 1, NULL);
+    stretch_band(&ramp, y, y + 1, NULL);
     void *to = gray_row(dst, y);
     const int turn = dst->swapped ? 8 : 0;
     if (dst->depth == 8)
@@ -146,7 +177,7 @@ void GRAY_VARIANT(stretch)(GrayQueue *queue, const GrayPlane *src, const GrayPla
   if (verdict)
     stretch.ramp = verdict->ramp;
   const Mapping mapping = {src, dst, STRETCH, .stretch = stretch, byte_ramp_of(&stretch.ramp)};
-  gray_run_bands(queue, &(GrayBands){stretch.curve ? curve_band : mapping_band, &mapping,
+  gray_run_bands(queue, &(GrayBands){stretch.curve ? curve_band : stretch_band, &mapping,
                                      dst->height, gray_plane_bytes(src) * (stretch.curve ? 16 : 4),
                                      (size_t)dst->width * sizeof(uint16_t)});
 }

@@ -169,3 +169,11 @@ TEST(erosions_do_not_disturb_each_other) {
                    {"grayfilter @ size=3",
                     {image_flat(GRAY16_LE, 64, 8, 60000), image_flat(GRAY16_LE, 64, 8, 60000)}}});
 }
+
+TEST(a_long_fill_keeps_the_byte_order) {
+  for (size_t i = 0; i < G_N_ELEMENTS(gray_formats); i++) {
+    g_autoptr(Rig) rig = rig_new("grayfilter @ n-threads=1");
+    g_autoptr(Image) image = image_noise(gray_formats[i], 512, 300);
+    check(rig, image, PACK_DEFAULT, FILL, 0x1234);
+  }
+}
