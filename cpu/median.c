@@ -160,7 +160,8 @@ static void median_band(const void *context, int first, int end, void *scratch) 
 void GRAY_VARIANT(median)(GrayQueue *queue, const GrayPlane *src, const GrayPlane *dst, int size) {
   const int share = gray_div_up(src->height, gray_queue_threads(queue, SIZE_MAX));
   /* Rows that are whole pages apart compete for the same few places in the cache. */
-  const int block_rows = size == 3                ? (src->stride % 4096 ? 16 : 2)
+  const int competing_rows = VECTOR_BYTES == 64 ? 4 : 2;
+  const int block_rows = size == 3                ? (src->stride % 4096 ? 16 : competing_rows)
                          : size == 5              ? 16
                          : size <= MEDIAN_LARGEST ? 32
                                                   : TILE - size + 1;
