@@ -60,19 +60,23 @@ void GRAY_VARIANT(fill)(GrayQueue *queue, const GrayPlane *dst, int value) {
 /* gray_ramp_at for a top of 255, in lanes half as wide. The estimate is in 128ths and under two
  * short. Near a half the remainder decides, and only there does it fit 16 bits. */
 typedef struct {
-  uint16_t black, span, scale, gain, below_half;
+  uint16_t black, white, span, scale, gain, below_half;
 } ByteRamp;
 
 static ByteRamp byte_ramp_of(const GrayRamp *ramp) {
   const uint32_t span = ramp->span;
   const uint32_t scale = 1U << (__builtin_clz(span) - 16);
-  return (ByteRamp){(uint16_t)ramp->black, (uint16_t)span, (uint16_t)scale,
-                    (uint16_t)((255U << 23) / (span * scale)), (uint16_t)(span - span / 2)};
+  return (ByteRamp){(uint16_t)ramp->black,
+                    (uint16_t)gray_min(ramp->black + (int)span, UINT16_MAX),
+                    (uint16_t)span,
+                    (uint16_t)scale,
+                    (uint16_t)((255U << 23) / (span * scale)),
+                    (uint16_t)(span - span / 2)};
 }
 
 SPECIALISED uint16_t byte_ramp_at(const ByteRamp *ramp, uint16_t value) {
-  const uint16_t over = (uint16_t)((value > ramp->black ? value : ramp->black) - ramp->black);
-  const uint16_t offset = over < ramp->span ? over : ramp->span;
+  const uint16_t raised = value > ramp->black ? value : ramp->black;
+  const uint16_t offset = (uint16_t)((raised < ramp->white ? raised : ramp->white) - ramp->black);
   const uint16_t estimate =
       (uint16_t)((uint32_t)(uint16_t)(offset * ramp->scale) * ramp->gain >> 16);
   const int16_t rest =
