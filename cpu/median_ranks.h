@@ -60,7 +60,7 @@ SPECIALISED uint64_t negative_bytes(Bytes bytes) {
 #endif
 }
 
-#ifdef __BMI2__
+#ifdef __AVX512BW__ /* some older processors take hundreds of cycles for this instruction */
 SPECIALISED int place_of_bit(uint64_t bits, int rank) {
   return __builtin_ctzll(_pdep_u64(UINT64_C(1) << rank, bits));
 }
