@@ -63,6 +63,10 @@ typedef struct {
   Ranks ranks; /* for 16 bits */
 } Tables;
 
+static size_t table_bytes(int size) {
+  return size <= MEDIAN_LARGEST ? 0 : DEPTH == 8 ? offsetof(Tables, ranks) : sizeof(Tables);
+}
+
 typedef struct {
   loose_pixel *results;
   ptrdiff_t pitch;
@@ -114,7 +118,7 @@ static void filter_copy(const Job *job, GrayBox box, Tables *tables) {
   const int first = gray_max(-radius, -box.left);
   const int end = gray_min(width + radius, src->width - box.left);
   const ptrdiff_t pitch = pitch_for(width);
-  pixel *results = (pixel *)(tables + 1);
+  pixel *results = (pixel *)((char *)tables + table_bytes(job->size));
   pixel *rows = results + (job->block_rows + 1 + radius) * pitch + MARGIN;
   for (int y = -radius; y < height + radius; y++) {
     pixel *row = rows + y * pitch;
@@ -168,7 +172,8 @@ void GRAY_VARIANT(median)(GrayQueue *queue, const GrayPlane *src, const GrayPlan
   const Job job = {src, dst, size, gray_min(block_rows, share + share % 2)};
   const size_t rows = 2 * (size_t)(job.block_rows + 1) + (size_t)size;
   gray_run_bands(
-      queue, &(GrayBands){
-                 median_band, &job, src->height, gray_plane_bytes(src) * (size_t)(size * size / 2),
-                 sizeof(Tables) + rows * (size_t)pitch_for(src->width) * sizeof(pixel), 2 * size});
+      queue, &(GrayBands){median_band, &job, src->height,
+                          gray_plane_bytes(src) * (size_t)(size * size / 2),
+                          table_bytes(size) + rows * (size_t)pitch_for(src->width) * sizeof(pixel),
+                          2 * size});
 }
