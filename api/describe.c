@@ -85,7 +85,8 @@ static void operation(GString *json, const GrayOperation *it) {
   static const char *const types[] = {[GRAY_RESULT_INT] = "int32",
                                       [GRAY_RESULT_UINT] = "uint32",
                                       [GRAY_RESULT_REAL] = "float64",
-                                      [GRAY_RESULT_OPTION] = "text"};
+                                      [GRAY_RESULT_OPTION] = "text",
+                                      [GRAY_RESULT_LONG] = "int64"};
   g_string_append_c(json, '{');
   text(json, "name", it->name);
   text(json, "title", it->title);
@@ -106,6 +107,7 @@ static void operation(GString *json, const GrayOperation *it) {
     text(json, "name", column->name);
     text(json, "help", column->help);
     text(json, "type", types[column->type]);
+    flag(json, "is_array", column->is_array);
     end(json, '}');
   }
   end(json, ']');

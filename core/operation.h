@@ -66,6 +66,7 @@ typedef struct {
   bool reads_kept;   /* `process` needs the kept frame that the setting `with` names */
   int skipped;       /* frames that give no output before each that does; -1 is all of them */
   bool is_idle; /* `process` does nothing but copy the levels, so a sequence may leave it out */
+  uint64_t absent_columns;  /* a GRAY_COLUMN_BIT for each column that this plan does not give */
   const GrayFusion *fusion; /* optional: one that can start with this stage */
   const GrayPart *part;     /* optional */
   int logged_among;         /* the length of the sequence that the debug log last showed it in */
@@ -140,6 +141,10 @@ typedef struct {
   void (*collect)(const void *plan, GrayRunner *runner, GrayResults *results);
   /* Optional, and called after every frame. It may change the state, add rows, and replan. */
   bool (*learn)(GrayStage *stage, GrayError *error);
+  /* Optional, and called at the end of a stream that has had a frame since the last reset. It adds
+   * to the stage's empty results the rows that only the end completes, and may run a job to find
+   * them. They count as one more frame's. The stage is then reset, as by a flush. */
+  bool (*add_last_rows)(GrayStage *stage, GrayError *error);
   /* Optional, and called at the end of a stream. It may warn of what was left undone. */
   void (*end)(GrayStage *stage);
   /* Optional. After GRAY_RESET_ALL the state must hold nothing, and is then zeroed. */

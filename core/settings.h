@@ -22,8 +22,9 @@ typedef struct {
   uint64_t serials[GRAY_MOST_PARAMETERS]; /* rise with each time that a row is set */
   int backend, device, threads;
   int bit_depth;
-  bool post_messages;
-  char *with; /* the label of the frame that is read, or of the one that is kept */
+  bool post_messages, overwrite;
+  char *location; /* of the file of results */
+  char *with;     /* the label of the frame that is read, or of the one that is kept */
 } GraySettings;
 
 /* The row for operations that use white. */
@@ -35,6 +36,14 @@ typedef struct {
 #define GRAY_POST_MESSAGES_PARAMETER(start, ...)                                                   \
   {"post-messages", "Post each frame's results on the bus",                                        \
    GRAY_FLAG(common.post_messages, start), .pipelines_only = true, __VA_ARGS__}
+
+/* In its place, the rows for those whose results also go to a meta and a file. */
+#define GRAY_RESULTS_PARAMETERS                                                                    \
+  GRAY_POST_MESSAGES_PARAMETER(true),                                                              \
+      {"location", "A .csv or .jsonl file to write the results to", GRAY_TEXT(common.location)}, { \
+    "overwrite", "Replace a file that is already at the location",                                 \
+        GRAY_FLAG(common.overwrite, false)                                                         \
+  }
 
 /* The row for operations that can read a kept frame. */
 #define GRAY_WITH_PARAMETER(...)                                                                   \

@@ -28,11 +28,15 @@ void gray_stage_forget_results(GrayStage *stage) {
   stage->results.rows = stage->results.count = 0;
 }
 
-void gray_stage_reset(GrayStage *stage, GrayReset reason) {
+static void restart(GrayStage *stage, GrayReset reason) {
   if (stage->operation->reset)
     stage->operation->reset(stage->state, reason);
   stage->restarted = true;
   stage->skips = 0;
+}
+
+void gray_stage_reset(GrayStage *stage, GrayReset reason) {
+  restart(stage, reason);
   gray_stage_forget_results(stage);
   if (reason != GRAY_RESET_ALL)
     return;
@@ -86,6 +90,8 @@ static bool make_plan(GrayStage *stage, const GraySettings *settings, GrayError 
   stage->restarted |= plan->footprint.history && !(stage->plan && stage->plan->footprint.history);
   free_plan(stage, stage->plan);
   stage->plan = plan;
+  if (stage->results.rows == 0)
+    stage->results.absent_columns = plan->absent_columns;
   stage->setup.white = setup.white;
   log_plan(stage);
   return true;
@@ -286,8 +292,18 @@ bool gray_stage_end_frame(GrayStage *stage, GrayError *error) {
   stage->frames++;
   stage->restarted = stage->collected = false;
   stage->results.rows = stage->results.count = 0;
+  stage->results.absent_columns = stage->plan->absent_columns;
   stage->setup.runner->storage = &stage->storage;
   return !stage->operation->learn || stage->operation->learn(stage, error);
+}
+
+bool gray_stage_add_last_rows(GrayStage *stage, GrayError *error) {
+  gray_stage_forget_results(stage);
+  GrayRunner *runner = stage->setup.runner;
+  runner->storage = &stage->storage;
+  const bool added = stage->operation->add_last_rows(stage, error) && !runner->error.kind;
+  restart(stage, GRAY_RESET_FLUSH);
+  return added;
 }
 
 const GrayResults *gray_stage_results(GrayStage *stage) {

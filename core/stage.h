@@ -85,5 +85,13 @@ bool gray_stage_end_frame(GrayStage *stage, GrayError *error);
 
 /* The last frame's results, which it may have to wait for. NULL if the runner has failed. */
 const GrayResults *gray_stage_results(GrayStage *stage);
+
+/* Whether the end of the stream may complete some rows. If so, the next call makes them the
+ * results. It fails with `error` or with the runner's. */
+static inline bool gray_stage_has_last_rows(const GrayStage *stage) {
+  return stage->operation->add_last_rows && stage->plan && !stage->restarted;
+}
+bool gray_stage_add_last_rows(GrayStage *stage, GrayError *error);
+
 /* There are then none until the next frame ends. */
 void gray_stage_forget_results(GrayStage *stage);

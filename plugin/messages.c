@@ -80,28 +80,52 @@ static void post(GstBaseTransform *element, GrayUnread *unread, size_t values, G
   gst_element_post_message(GST_ELEMENT(element), message);
 }
 
-static GValue blank_value(const GrayResultColumn *column) {
+static GValue blank_item(const GrayResultColumn *column) {
   static const GType types[] = {[GRAY_RESULT_INT] = G_TYPE_INT,
                                 [GRAY_RESULT_UINT] = G_TYPE_UINT,
                                 [GRAY_RESULT_REAL] = G_TYPE_DOUBLE,
-                                [GRAY_RESULT_OPTION] = G_TYPE_STRING};
+                                [GRAY_RESULT_OPTION] = G_TYPE_STRING,
+                                [GRAY_RESULT_LONG] = G_TYPE_INT64};
   GValue value = G_VALUE_INIT;
   return *g_value_init(&value, types[column->type]);
 }
 
+static GValue blank_value(const GrayResultColumn *column) {
+  GValue array = G_VALUE_INIT;
+  return column->is_array ? *gst_value_array_init(&array, 0) : blank_item(column);
+}
+
 /* A number goes straight into the value's union: the setters' type checks would cost more than all
  * the rest of a long list. */
-static void fill_value(GValue *blank, const GrayResults *results, int column, size_t row) {
-  const GrayResultColumn *it = &results->columns[column];
-  const void *values = results->values[column];
+static void fill_item(GValue *blank, const GrayResultColumn *it, const void *values, size_t row) {
   if (it->type == GRAY_RESULT_INT)
     blank->data[0].v_int = ((const int32_t *)values)[row];
   else if (it->type == GRAY_RESULT_UINT)
     blank->data[0].v_uint = ((const uint32_t *)values)[row];
   else if (it->type == GRAY_RESULT_REAL)
     blank->data[0].v_double = ((const double *)values)[row];
+  else if (it->type == GRAY_RESULT_LONG)
+    blank->data[0].v_int64 = ((const int64_t *)values)[row];
   else
     g_value_set_string(blank, it->options[((const int32_t *)values)[row]].name);
+}
+
+static void fill_array(GValue *blank, const GrayResults *results, int column, size_t row) {
+  size_t length = 0;
+  const void *items = gray_results_array(results, column, row, &length);
+  const GValue blank_one = blank_item(&results->columns[column]);
+  for (size_t i = 0; i < length; i++) {
+    GValue item = blank_one;
+    fill_item(&item, &results->columns[column], items, i);
+    gst_value_array_append_and_take_value(blank, &item);
+  }
+}
+
+static void fill_value(GValue *blank, const GrayResults *results, int column, size_t row) {
+  if (results->columns[column].is_array)
+    fill_array(blank, results, column, row);
+  else
+    fill_item(blank, &results->columns[column], results->values[column], row);
 }
 
 /* Makes `array`, which may be unset, hold `rows` blanks. GStreamer cannot shorten one. */
@@ -110,9 +134,9 @@ static void draft_column(GValue *array, const GrayResultColumn *column, size_t r
     g_value_unset(array);
   if (!G_VALUE_TYPE(array))
     gst_value_array_init(array, (guint)room);
-  const GValue blank = blank_value(column);
+  const GValue blank = blank_item(column);
   for (size_t row = gst_value_array_get_size(array); row < rows; row++) {
-    GValue value = blank;
+    GValue value = column->is_array ? blank_value(column) : blank;
     gst_value_array_append_and_take_value(array, &value);
   }
 }
@@ -133,6 +157,8 @@ static void fill_column(GValue *array, const GrayResults *results, int column) {
 static GstStructure *list_of(const char *name, const GrayResults *results, GValue *drafts) {
   GstStructure *fields = gst_structure_new(name, "count", G_TYPE_INT, (int)results->count, NULL);
   for (int column = 0; column < results->column_count; column++) {
+    if (!gray_results_have(results, column))
+      continue;
     GValue *array = &drafts[column];
     draft_column(array, &results->columns[column], results->rows, results->rows);
     fill_column(array, results, column);
@@ -145,6 +171,8 @@ static GstStructure *list_of(const char *name, const GrayResults *results, GValu
 static GstStructure *row_of(const char *name, const GrayResults *results, size_t row) {
   GstStructure *fields = gst_structure_new_empty(name);
   for (int column = 0; column < results->column_count; column++) {
+    if (!gray_results_have(results, column))
+      continue;
     GValue value = blank_value(&results->columns[column]);
     fill_value(&value, results, column, row);
     gst_structure_take_value(fields, results->columns[column].name, &value);
@@ -163,10 +191,10 @@ typedef struct {
 static void draft_part(void *context, int part, int thread) {
   const Draft *draft = context;
   const GrayResults *results = &draft->stage->results;
-  if (part > 0)
+  if (part > 0 && gray_results_have(results, part - 1))
     draft_column(&draft->unread->drafts[part - 1], &results->columns[part - 1], draft->rows,
                  results->last_rows + 2 * results->swing);
-  else if (draft->stage->operation->region_type)
+  else if (part == 0 && draft->stage->operation->region_type)
     gray_buffer_draft_regions(draft->buffer, draft->rows);
 }
 
