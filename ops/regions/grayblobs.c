@@ -5,6 +5,7 @@
 typedef struct {
   GraySettings common;
   int connectivity, least_area, most_area, most_blobs;
+  int most_detections;
 } Settings;
 
 static bool validate_connectivity(const GrayValue *value, GrayError *error) {
@@ -22,6 +23,9 @@ static const GrayParameter parameters[] = {
      GRAY_INT(most_area, 0, 0, GRAY_MAX_PIXELS), .saturates = true},
     {"max-blobs", "How many regions are listed: the largest, if there are more. All are counted",
      GRAY_INT(most_blobs, 1000, 0, GRAY_MOST_REGIONS)},
+    {"max-detections",
+     "How many of the largest regions get analytics metadata, where the plugin is built with that",
+     GRAY_INT(most_detections, 100, 0, 10000), .pipelines_only = true},
     GRAY_POST_MESSAGES_PARAMETER(true),
     {0},
 };
