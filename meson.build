@@ -35,6 +35,7 @@ kernel_files = [
   'fused/bit_mask',
   'geometry/resize',
   'histogram/statistics',
+  'mask/border', 'mask/distance',
   'math/math',
   'morph/lines', 'morph/morph_rect', 'morph/morph_taps',
   'point/point',

@@ -7,6 +7,7 @@ int gray_output_types(const GrayOperation *operation, GraySampleType input,
                       GraySampleType types[GRAY_SAMPLE_TYPES]) {
   static const int last_types[] = {[GRAY_SAME_DEPTH] = -1,
                                    [GRAY_SAME_DEPTH_OR_8] = GRAY_U8,
+                                   [GRAY_EITHER_DEPTH] = GRAY_U16,
                                    [GRAY_8_OR_16] = GRAY_U16,
                                    [GRAY_ANY_TYPE] = GRAY_F32};
   int count = 0;

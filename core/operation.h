@@ -97,6 +97,7 @@ typedef struct {
 typedef enum {
   GRAY_SAME_DEPTH,
   GRAY_SAME_DEPTH_OR_8, /* 8 bits if they are asked for */
+  GRAY_EITHER_DEPTH,    /* the same, unless the other is asked for */
   GRAY_8_OR_16,         /* 8 bits unless 16 are asked for */
   GRAY_ANY_TYPE,        /* the same, or if asked any type and number of channels */
 } GrayOutputs;

@@ -9,6 +9,7 @@
 #include "ops/fused/kernels.h"
 #include "ops/geometry/kernels.h"
 #include "ops/histogram/kernels.h"
+#include "ops/mask/kernels.h"
 #include "ops/math/kernels.h"
 #include "ops/morph/kernels.h"
 #include "ops/point/kernels.h"
@@ -23,6 +24,7 @@
   GRAY_FUSED_KERNELS(X)                                                                            \
   GRAY_GEOMETRY_KERNELS(X)                                                                         \
   GRAY_HISTOGRAM_KERNELS(X)                                                                        \
+  GRAY_MASK_KERNELS(X)                                                                             \
   GRAY_MATH_KERNELS(X)                                                                             \
   GRAY_TEMPORAL_KERNELS(X)                                                                         \
   GRAY_MORPH_KERNELS(X) GRAY_POINT_KERNELS(X) GRAY_REGIONS_KERNELS(X) GRAY_SMOOTH_KERNELS(X)

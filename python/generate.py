@@ -100,6 +100,7 @@ covers `grayfromyuv` and `graytoyuv`, which only pipelines have.
 OUTPUTS = {
     "same": "The output has the input's depth.",
     "same-or-8": "The output has the input's depth, or 8 bits if they are asked for.",
+    "either": "The output has the input's depth, or the other if it is asked for.",
     "8-or-16": "The output has 8 bits, or 16 if they are asked for.",
     "any": "The output has the input's depth, or the type and channels that are asked for.",
 }

@@ -3,8 +3,8 @@
 #include "cpu/convolve/lines.h"
 #include "cpu/regions/steps.h"
 #include "cpu/runtime/bands.h"
-#include "ops/convolve/hysteresis.h"
 #include "ops/convolve/kernels.h"
+#include "ops/regions/seeded_steps.h"
 
 #include <stdlib.h>
 
@@ -83,18 +83,18 @@ static void find_ridges(const Job *job, const Slopes *slopes, pixel *restrict ri
 
 static void mark_row(const Job *job, Window *window, int y) {
   const GrayCanny *canny = &job->canny;
-  const int words = canny->ridges.row_words;
+  const int words = canny->ridges.labelling.row_words;
   push_slopes(window, y + 1);
   find_ridges(job, window->slopes, window->ridges, window->strong);
   for (ptrdiff_t x = 0, word = (ptrdiff_t)y * words; x < words; x++, word++) {
-    canny->ridges.bits[word] = bits_of(window->ridges + 32 * x, 32);
-    canny->strong[word] = bits_of(window->strong + 32 * x, 32);
+    canny->ridges.labelling.bits[word] = bits_of(window->ridges + 32 * x, 32);
+    canny->ridges.seeds[word] = bits_of(window->strong + 32 * x, 32);
   }
 }
 
 static void plant_band(const void *context, int first, int end, void *scratch) {
   const Job job = *(const Job *)context;
-  const GrayLabelling *ridges = &job.canny.ridges;
+  const GrayLabelling *ridges = &job.canny.ridges.labelling;
   Window window = window_in(scratch, job.src);
   push_line(&window.lines, 2 * first - 2);
   push_line(&window.lines, 2 * first - 1);
@@ -107,14 +107,15 @@ static void plant_band(const void *context, int first, int end, void *scratch) {
       mark_row(&job, &window, y + 1);
     for (int x = 0; x < ridges->row_words; x++) {
       const GrayRowWords strip = gray_strip(ridges, x, y);
-      gray_plant_ridges(ridges, strip,
-                        job.canny.strong[strip.word] | job.canny.strong[strip.word + next]);
+      gray_plant_seeded(ridges, strip,
+                        job.canny.ridges.seeds[strip.word] |
+                            job.canny.ridges.seeds[strip.word + next]);
     }
   }
 }
 
 static void link_band(const void *context, int first, int end, void *scratch) {
-  link_strips(((const Job *)context)->canny.ridges, first, end);
+  link_strips(((const Job *)context)->canny.ridges.labelling, first, end);
 }
 
 /* Edges are thin, so the row is cleared and they are set one by one. */
@@ -131,8 +132,8 @@ static void paint_band(const void *context, int first, int end, void *scratch) {
     loose_pixel *lower = clamped_row(job.dst, y + 1);
     fill_row(upper, job.dst->width, 0);
     fill_row(lower, job.dst->width, 0);
-    for (int x = 0; x < job.canny.ridges.row_words; x++) {
-      const GrayRowWords edges = gray_edges(&job.canny.ridges, x, y);
+    for (int x = 0; x < job.canny.ridges.labelling.row_words; x++) {
+      const GrayRowWords edges = gray_painted(&job.canny.ridges.labelling, x, y, GRAY_PAINT_SEEDED);
       paint_word(upper + (ptrdiff_t)32 * x, edges.upper, white);
       paint_word(lower + (ptrdiff_t)32 * x, edges.lower, white);
     }
@@ -142,9 +143,9 @@ static void paint_band(const void *context, int first, int end, void *scratch) {
 void GRAY_VARIANT(canny)(GrayRunner *runner, const GrayPlane *src, const GrayPlane *dst,
                          const GrayCanny *canny) {
   const Job job = {src, dst, *canny};
-  const int strips = gray_strips(&canny->ridges);
+  const int strips = gray_strips(&canny->ridges.labelling);
   const size_t bytes = gray_plane_bytes(src);
-  canny->ridges.parents[GRAY_STRONG] = GRAY_STRONG;
+  canny->ridges.labelling.parents[GRAY_SEEDED] = GRAY_SEEDED;
   gray_run_bands(runner,
                  &(GrayBands){plant_band, &job, strips, 12 * bytes, window_bytes(src->width), 8});
   gray_run_bands(runner, &(GrayBands){link_band, &job, strips, 4 * bytes, 1, 8});

@@ -1,7 +1,6 @@
-/* Canny's edges: find the ridges, label them within tiles, link the seams, and paint. */
+/* Canny's edges: find the ridges, and paint those that connect to a strong pixel. */
 #include "cuda/device/generate.cuh"
-#include "cuda/regions/labelling.cuh"
-#include "ops/convolve/hysteresis.h"
+#include "cuda/regions/seeded.cuh"
 #include "ops/convolve/kernels.h"
 
 namespace {
@@ -103,102 +102,17 @@ struct FindRidges {
   }
 };
 
-/* Ridges are thin and have few runs to a word, so one hand takes each cell. */
-struct CellStep : TileStep {
-  static constexpr int threads = tile_cells, words = 2 * tile_cells;
-
-  __device__ int word_in_tile() const { return y_in_tile() * tile_words + x_in_tile(); }
-  __device__ void keep(uint32_t *bits, GrayRowWords strip) const {
-    bits[word_in_tile()] = strip.upper;
-    bits[word_in_tile() + tile_words] = strip.lower;
-  }
-};
-
-/* Gives each run its piece, or GRAY_STRONG if the piece has a strong pixel. */
-struct LabelRidges : CellStep {
-  struct Shared {
-    int nodes[1 + 16 * words]; /* GRAY_STRONG, and then the tile's */
-    uint32_t bits[words];
-  };
-  const uint32_t *strong;
-
-  __device__ void operator()() const {
-    Shared *shared = shared_memory<Shared>();
-    const GrayLabelling tile = tile_as_frame(shared->bits, shared->nodes + 1);
-    GrayRowWords strip = {};
-    uint32_t columns = 0;
-    if (exists()) {
-      strip = gray_strip(&job, x(), y());
-      columns =
-          strong[strip.word] | (y() + 1 < job.height ? strong[strip.word + job.row_words] : 0);
-    }
-    if (threadIdx.x == 0)
-      tile.parents[GRAY_STRONG] = GRAY_STRONG;
-    if (threadIdx.x + block_x() + block_y() == 0)
-      job.parents[GRAY_STRONG] = GRAY_STRONG;
-    strip.word = word_in_tile();
-    keep(tile.bits, strip);
-    gray_plant_ridges(&tile, strip, columns);
-    __syncthreads();
-    gray_link(&tile, x_in_tile(), y_in_tile());
-    __syncthreads();
-    while (strip.upper | strip.lower) {
-      int node;
-      gray_take_run(&tile, &strip, &node);
-      const int piece = gray_root(tile.parents, node);
-      job.parents[in_frame(node)] = piece == GRAY_STRONG ? piece : in_frame(piece);
-    }
-  }
-};
-
-/* The edges pass through shared memory as bits, so that neighbouring threads write neighbouring
- * packets. */
-struct PaintEdges : CellStep {
-  static constexpr int word_packets = 32 / packet_pixels;
-  GrayView<WidePacket> dst;
-  uint32_t white; /* in the plane's byte order */
-
-  /* A product puts each low bit at the start of its pixel. No two of its terms meet. */
-  __device__ uint32_t spread(uint32_t bits) const {
-    return white *
-           (DEPTH == 8 ? (bits & 15) * 0x204081 & 0x1010101 : (bits & 3) * 0x8001 & 0x10001);
-  }
-
-  __device__ void operator()() const {
-    uint32_t *bits = shared_memory<uint32_t>();
-    keep(bits, exists() ? gray_edges(&job, x(), y()) : GrayRowWords{});
-    __syncthreads();
-    constexpr int row_packets = tile_words * word_packets;
-    for (int i = (int)threadIdx.x; i < words * word_packets; i += threads) {
-      const uint32_t own = bits[i / word_packets] >> i % word_packets * packet_pixels;
-      const int column = block_x() * row_packets + i % row_packets, row = top() + i / row_packets;
-      if (dst.contains(column, row))
-        dst(column, row) = {{spread(own), spread(own >> word_pixels),
-                             spread(own >> 2 * word_pixels), spread(own >> 3 * word_pixels)}};
-    }
-  }
-};
-
 } // namespace
 
 void GRAY_VARIANT(canny)(GrayRunner *runner, const GrayPlane *src, const GrayPlane *dst,
                          const GrayCanny *canny) {
-  const GrayLabelling &job = canny->ridges;
+  const GrayLabelling &job = canny->ridges.labelling;
   const int bytes = 4 * job.row_words;
   const auto as_bytes = [&](uint32_t *bits) {
     return GrayView<uint8_t>{(uint8_t *)bits, (unsigned long long)bytes, bytes, job.height};
   };
   launch(runner, covering(bytes, gray_div_up(job.height, FindRidges::rows), FindRidges::threads),
-         FindRidges{Pixels(*src), as_bytes(job.bits), as_bytes(canny->strong), canny->low,
+         FindRidges{Pixels(*src), as_bytes(job.bits), as_bytes(canny->ridges.seeds), canny->low,
                     canny->high});
-  const auto on_tiles = [&](auto kernel, size_t shared_bytes) {
-    Shape shape = tiles_of(runner, job, shared_bytes);
-    shape.block = dim3(kernel.threads);
-    launch(runner, shape, kernel);
-  };
-  on_tiles(LabelRidges{{{job}}, canny->strong}, sizeof(LabelRidges::Shared));
-  on_tiles(LinkSeams{{job}}, 0);
-  const uint32_t white = gray_reorder((pixel)canny->white, dst->swapped);
-  on_tiles(PaintEdges{{{job}}, view_of<WidePacket>(*dst), white},
-           PaintEdges::words * sizeof(uint32_t));
+  paint_seeded(runner, canny->ridges, GRAY_PAINT_SEEDED, *dst, canny->white);
 }

@@ -1,19 +1,12 @@
 /* The edges of OpenCV's Canny, with its default aperture and norm. A ridge is a pixel whose
- * gradient is above `low` and peaks there. Ridges are edges if they connect to one above `high`.
- *
- * They are labelled as regions are (ops/regions/labelling.h), with one more node, GRAY_STRONG, that
- * is the first parent of each run with a strong pixel. It comes before all others, so it stays a
- * root, and the edges are the runs of its tree. */
+ * gradient is above `low` and peaks there. Ridges are edges if they connect to one above `high`. */
 #pragma once
 
-#include "ops/regions/regions.h"
-
-enum { GRAY_STRONG = -1 };
+#include "ops/regions/seeded.h"
 
 typedef struct {
   int low, high, white;
-  GrayLabelling ridges; /* only `bits` and `parents`, which starts at GRAY_STRONG */
-  uint32_t *strong;     /* laid out as `ridges.bits` */
+  GraySeeded ridges; /* the seeds are those above `high` */
 } GrayCanny;
 
 typedef enum { GRAY_ACROSS, GRAY_DOWN, GRAY_FALLING, GRAY_RISING } GrayDirection;

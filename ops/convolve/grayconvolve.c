@@ -150,20 +150,9 @@ static void clear(void *plan) {
 }
 
 static void find_edges(GrayCanny canny, const GrayCall *call) {
-  GrayRunner *runner = call->runner;
-  GrayLabelling *ridges = &canny.ridges;
-  ridges->diagonal = true;
-  ridges->row_words = gray_div_up(call->inputs->width, 32);
-  ridges->height = call->inputs->height;
-  const size_t words = (size_t)gray_words(ridges);
-  const size_t lead = GRAY_ROW_ALIGNMENT / sizeof(int); /* GRAY_STRONG has a cache line to itself */
-  canny.strong = gray_scratch(runner, words * sizeof(uint32_t));
-  ridges->bits = gray_scratch(runner, words * sizeof(uint32_t));
-  int *parents = gray_scratch(runner, (lead + 16 * words) * sizeof(int));
-  if (runner->error.kind)
-    return;
-  ridges->parents = parents + lead;
-  gray_kernels(runner, call->inputs)->canny(runner, call->inputs, call->output, &canny);
+  if (gray_seeded_scratch(call->runner, call->inputs, true, &canny.ridges))
+    gray_kernels(call->runner, call->inputs)
+        ->canny(call->runner, call->inputs, call->output, &canny);
 }
 
 static void process(const void *data, const GrayCall *call) {

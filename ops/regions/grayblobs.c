@@ -1,6 +1,7 @@
 /* grayblobs: counts and measures the regions of non-zero pixels. */
 #include "ops/kernels.h"
 #include "ops/operations.h"
+#include "ops/regions/connectivity.h"
 
 typedef struct {
   GraySettings common;
@@ -8,15 +9,9 @@ typedef struct {
   int most_detections;
 } Settings;
 
-static bool validate_connectivity(const GrayValue *value, GrayError *error) {
-  return (int)value->number % 4 == 0 ||
-         gray_fail(error, GRAY_ERROR_SETTINGS, "connectivity=%d is invalid: it must be 4 or 8",
-                   (int)value->number);
-}
-
 static const GrayParameter parameters[] = {
     {"connectivity", "8 joins pixels that touch at a corner, and 4 does not",
-     GRAY_INT(connectivity, 8, 4, 8), .validate = validate_connectivity},
+     GRAY_INT(connectivity, 8, 4, 8), .validate = gray_validate_connectivity},
     {"min-area", "Regions with fewer pixels are left out",
      GRAY_INT(least_area, 1, 0, GRAY_MAX_PIXELS), .saturates = true},
     {"max-area", "Regions with more pixels are left out. 0 is no limit",

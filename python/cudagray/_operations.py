@@ -54,6 +54,7 @@ def _wishes(described: Row) -> dict[str, str]:
         wishes["height"] = "The output's height, likewise"
     dtypes = {
         "same-or-8": "The output's type: the input's, or uint8",
+        "either": "The output's type, uint8 or uint16. Default: the input's",
         "8-or-16": "The output's type: uint8, or uint16",
         "any": "The output's type: the input's, or uint8, uint16, int16 or float32",
     }

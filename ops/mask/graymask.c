@@ -1,0 +1,105 @@
+/* graymask: operations on the shapes in a mask, whose non-zero pixels are on. */
+#include "ops/kernels.h"
+#include "ops/operations.h"
+#include "ops/regions/connectivity.h"
+
+enum { FILL_HOLES, CLEAR_BORDER, DISTANCE };
+
+static const GrayOption ops[] = {
+    [FILL_HOLES] = {"fill-holes", "Turns on the background that does not reach the frame's edge"},
+    [CLEAR_BORDER] = {"clear-border", "Turns off the objects that touch the frame's edge"},
+    [DISTANCE] = {"distance", "The Euclidean distance to the nearest zero pixel, up to white"},
+    {0},
+};
+
+typedef struct {
+  GraySettings common;
+  int op, connectivity;
+  double scale;
+} Settings;
+
+static const GrayParameter parameters[] = {
+    {"op", "The operation", GRAY_CHOICE(op, ops)},
+    {"connectivity", "8 joins pixels of objects that touch at a corner, and 4 does not",
+     GRAY_INT(connectivity, 8, 4, 8), .validate = gray_validate_connectivity,
+     GRAY_USED_BY("op", GRAY_BIT(FILL_HOLES) | GRAY_BIT(CLEAR_BORDER))},
+    {"scale", "Multiplies the distance before it is rounded", GRAY_REAL(scale, 1, 0.001, 65535),
+     GRAY_IMPLIES("op", DISTANCE)},
+    GRAY_BIT_DEPTH_PARAMETER(),
+    {0},
+};
+
+typedef struct {
+  GrayPlan common;
+  int op, white;
+  bool diagonal;
+  GrayRounding rounding;
+  GrayTable rises;
+} Plan;
+
+/* Whoever asks for 16 bits of an 8-bit mask wants their range. */
+static int white_of(const Settings *settings, const GraySetup *setup) {
+  const int most = gray_maximum(&setup->output);
+  return most > gray_maximum(setup->inputs) && !settings->common.bit_depth
+             ? most
+             : gray_written_level(-1, setup);
+}
+
+static bool prepare(void *result, const void *given, const GraySetup *setup, GrayError *error) {
+  const Settings *settings = given;
+  Plan *plan = result;
+  plan->common.footprint = gray_square_footprint(2 * GRAY_MAX_SIDE);
+  plan->common.footprint.whole_frame = true;
+  plan->op = settings->op;
+  plan->white = white_of(settings, setup);
+  plan->diagonal = settings->connectivity == 8;
+  if (plan->op == DISTANCE)
+    plan->rises = gray_rounding_init(&plan->rounding, setup->inputs, settings->scale, plan->white);
+  return true;
+}
+
+static void clear(void *plan) {
+  gray_table_clear(&((Plan *)plan)->rises);
+}
+
+/* The background passes a corner exactly where the objects do not. */
+static void follow_border(const Plan *plan, const GrayCall *call) {
+  GrayRunner *runner = call->runner;
+  const bool fills = plan->op == FILL_HOLES;
+  GraySeeded seeded;
+  if (!gray_seeded_scratch(runner, call->inputs, plan->diagonal != fills, &seeded))
+    return;
+  gray_kernels(runner, call->inputs)->seed_border(runner, call->inputs, &seeded, fills);
+  gray_kernels(runner, call->output)
+      ->paint_seeded(runner, call->output, &seeded,
+                     fills ? GRAY_PAINT_ALL_BUT_SEEDED : GRAY_PAINT_UNSEEDED, plan->white);
+}
+
+static void measure_distance(const Plan *plan, const GrayCall *call) {
+  GrayRunner *runner = call->runner;
+  GrayRounding rounding = plan->rounding;
+  rounding.rises = gray_table_for_kernels(runner, &plan->rises);
+  if (rounding.rises)
+    gray_kernels(runner, call->inputs)->distance(runner, call->inputs, call->output, &rounding);
+}
+
+static void process(const void *data, const GrayCall *call) {
+  const Plan *plan = data;
+  if (plan->op == DISTANCE)
+    measure_distance(plan, call);
+  else
+    follow_border(plan, call);
+}
+
+const GrayOperation gray_mask_operation = {
+    .name = "mask",
+    .title = "Gray mask",
+    .summary = "Fills a mask's holes, clears its border, or measures distances within it",
+    .parameters = parameters,
+    .settings_size = sizeof(Settings),
+    .plan_size = sizeof(Plan),
+    .outputs = GRAY_EITHER_DEPTH,
+    .prepare = prepare,
+    .clear = clear,
+    .process = process,
+};
