@@ -270,13 +270,11 @@ static void rows_band(const void *context, int first, int end, void *scratch) {
 }
 
 void GRAY_VARIANT(distance)(GrayRunner *runner, const GrayPlane *src, const GrayPlane *dst,
-                            const GrayRounding *rounding) {
-  Job job = {src, dst, rounding};
-  if (!gray_gaps_scratch(runner, src, &job.gaps))
-    return;
-  const size_t pixels = (size_t)job.gaps.pitch * (size_t)src->height;
-  const size_t row_bytes = ROW_ARRAYS * array_length(&job.gaps) * sizeof(int);
-  gray_run_bands(runner, &(GrayBands){zeros_band, &job, job.gaps.stretches, pixels, 1, 1});
-  gray_run_bands(runner, &(GrayBands){carry_band, &job, job.gaps.pitch / 32, pixels / 2, 1, 8});
+                            GrayGaps gaps, const GrayRounding *rounding) {
+  const Job job = {src, dst, rounding, gaps};
+  const size_t pixels = (size_t)gaps.pitch * (size_t)src->height;
+  const size_t row_bytes = ROW_ARRAYS * array_length(&gaps) * sizeof(int);
+  gray_run_bands(runner, &(GrayBands){zeros_band, &job, gaps.stretches, pixels, 1, 1});
+  gray_run_bands(runner, &(GrayBands){carry_band, &job, gaps.pitch / 32, pixels / 2, 1, 8});
   gray_run_bands(runner, &(GrayBands){rows_band, &job, src->height, 16 * pixels, row_bytes, 4});
 }

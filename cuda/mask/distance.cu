@@ -206,10 +206,7 @@ MeasureRow<Cost> rows_of(const GrayGaps &gaps, const GrayPlane &dst, const GrayR
 } // namespace
 
 void GRAY_VARIANT(distance)(GrayRunner *runner, const GrayPlane *src, const GrayPlane *dst,
-                            const GrayRounding *rounding) {
-  GrayGaps gaps;
-  if (!gray_gaps_scratch(runner, src, &gaps))
-    return;
+                            GrayGaps gaps, const GrayRounding *rounding) {
   launch(runner, covering(gaps.pitch / 4, gaps.stretches, FindZeros::threads),
          FindZeros{view_of<const QuadPacket>(*src), src->width, gaps});
   launch(runner, {gaps.pitch / CarryGaps::threads, 2, dim3(CarryGaps::threads)}, CarryGaps{gaps});

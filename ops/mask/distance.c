@@ -8,19 +8,6 @@ static int beyond(const GrayPlane *frame) {
   return (int)hypot(frame->width, frame->height) + 1;
 }
 
-bool gray_gaps_scratch(GrayRunner *runner, const GrayPlane *frame, GrayGaps *gaps) {
-  *gaps = (GrayGaps){.pitch = 32 * gray_div_up(frame->width, 32),
-                     .stretches = gray_div_up(frame->height, GRAY_STRETCH_ROWS),
-                     .beyond = beyond(frame)};
-  const size_t entries = (size_t)gaps->pitch * (size_t)gaps->stretches;
-  gaps->zeros = gray_scratch(runner, entries * (sizeof(uint32_t) + 2 * sizeof(uint16_t)));
-  if (!gaps->zeros)
-    return false;
-  gaps->above = (uint16_t *)(gaps->zeros + entries);
-  gaps->below = gaps->above + entries;
-  return true;
-}
-
 static bool exceeds(int64_t square, double scale, int level) {
   return floor(scale * sqrt((double)square) + 0.5) > level;
 }
@@ -40,8 +27,22 @@ GrayTable gray_rounding_init(GrayRounding *rounding, const GrayPlane *frame, dou
   return gray_table_new(rises, (size_t)top * sizeof *rises);
 }
 
-void gray_squared_distance(GrayRunner *runner, const GrayPlane *src, const GrayPlane *squares) {
+void gray_distance(GrayRunner *runner, const GrayPlane *src, const GrayPlane *dst,
+                   const GrayRounding *rounding) {
+  GrayGaps gaps = {.pitch = 32 * gray_div_up(src->width, 32),
+                   .stretches = gray_div_up(src->height, GRAY_STRETCH_ROWS),
+                   .beyond = beyond(src)};
+  const size_t entries = (size_t)gaps.pitch * (size_t)gaps.stretches;
   const int mark = runner->scratch_used;
-  gray_kernels(runner, src)->distance(runner, src, squares, NULL);
+  gaps.zeros = gray_scratch(runner, entries * (sizeof(uint32_t) + 2 * sizeof(uint16_t)));
+  if (gaps.zeros) {
+    gaps.above = (uint16_t *)(gaps.zeros + entries);
+    gaps.below = gaps.above + entries;
+    gray_kernels(runner, src)->distance(runner, src, dst, gaps, rounding);
+  }
   runner->scratch_used = mark;
+}
+
+void gray_squared_distance(GrayRunner *runner, const GrayPlane *src, const GrayPlane *squares) {
+  gray_distance(runner, src, squares, NULL);
 }

@@ -15,7 +15,8 @@
  * on the picture. */
 #pragma once
 
-#include "core/runner.h"
+#include "core/backend.h"
+#include "core/table.h"
 
 #include <math.h>
 #include <string.h>
@@ -27,12 +28,10 @@ typedef struct {
   uint32_t *zeros; /* a bit for each row of the stretch */
   uint16_t *above; /* from its first row up to a zero, or GRAY_NO_ZERO */
   uint16_t *below; /* from its last row down to one, likewise */
-  int pitch, stretches;
+  int pitch;       /* a multiple of 32 */
+  int stretches;
   int beyond; /* more than any distance in the frame. It is the gap in a column with no zero */
 } GrayGaps;
-
-/* The pitch is a multiple of 32. False on failure. */
-bool gray_gaps_scratch(GrayRunner *runner, const GrayPlane *frame, GrayGaps *gaps);
 
 /* Whether every cost, square and 2xi fits an int. */
 GRAY_INLINE bool gray_costs_are_small(const GrayGaps *gaps) {
@@ -114,6 +113,10 @@ GRAY_INLINE int gray_distance_level(const GrayRounding *rounding, int64_t square
   return gray_is_near_half(rough) ? (int)rough + (square >= rounding->rises[(int)rough])
                                   : (int)(rough + 0.5F);
 }
+
+/* `dst` has either depth. */
+void gray_distance(GrayRunner *runner, const GrayPlane *src, const GrayPlane *dst,
+                   const GrayRounding *rounding);
 
 /* Fills `squares`, a plane of GRAY_F32's size such as gray_scratch_plane gives, with each pixel's
  * squared distance as a uint32_t. They saturate, and all are UINT32_MAX if `src` has no zero. The

@@ -80,7 +80,7 @@ static void measure_distance(const Plan *plan, const GrayCall *call) {
   GrayRounding rounding = plan->rounding;
   rounding.rises = gray_table_for_kernels(runner, &plan->rises);
   if (rounding.rises)
-    gray_kernels(runner, call->inputs)->distance(runner, call->inputs, call->output, &rounding);
+    gray_distance(runner, call->inputs, call->output, &rounding);
 }
 
 static void process(const void *data, const GrayCall *call) {

@@ -14,6 +14,7 @@
   X(seed_border, const GrayPlane *src, const GraySeeded *seeded, bool background)                  \
   X(paint_seeded, const GrayPlane *dst, const GraySeeded *seeded, GrayPainting painting,           \
     int white)                                                                                     \
-  X(distance, const GrayPlane *src, const GrayPlane *dst, const GrayRounding *rounding)
+  X(distance, const GrayPlane *src, const GrayPlane *dst, GrayGaps gaps,                           \
+    const GrayRounding *rounding)
 
 GRAY_DECLARE_KERNELS(GRAY_MASK_KERNELS)
