@@ -264,6 +264,23 @@ def convolve(
 ) -> _Array:
     """Filters gray video with a matrix, sharpens it, or finds its gradients and edges."""
 
+def mask(
+    frames: _Array,
+    /,
+    *,
+    op: Literal["fill-holes", "clear-border", "distance"] | None = "fill-holes",
+    connectivity: _Int | None = 8,
+    scale: _Real | None = 1.0,
+    bit_depth: _Int | None = 0,
+    backend: Literal["auto", "cuda", "cpu"] | None = "auto",
+    cuda_device_id: _Int | None = -1,
+    n_threads: _Int | None = 0,
+    dtype: Any = None,
+    out: Any = None,
+    progress: _Progress = None,
+) -> _Array:
+    """Fills a mask's holes, clears its border, or measures distances within it."""
+
 def math(
     frames: _Array,
     other: object = None,
