@@ -9,6 +9,21 @@ GrayValue gray_value_copy(const GrayValue *value) {
       .number = value->number, .text = g_strdup(value->text), .file = gray_file_ref(value->file)};
 }
 
+void gray_value_store(const GrayParameter *parameter, const GrayValue *value, void *settings) {
+  if (parameter->kind == GRAY_KIND_REAL)
+    GRAY_MEMBER(double, settings, parameter) = value->number;
+  else if (parameter->kind == GRAY_KIND_FLAG)
+    GRAY_MEMBER(bool, settings, parameter) = value->number != 0;
+  else if (parameter->kind == GRAY_KIND_TEXT)
+    GRAY_MEMBER(char *, settings, parameter) = g_strdup(value->text);
+  else if (parameter->kind == GRAY_KIND_FILE)
+    GRAY_MEMBER(GrayFile *, settings, parameter) =
+        value->text ? gray_file_new(parameter->file_type, value->text, NULL)
+                    : gray_file_ref(value->file);
+  else
+    GRAY_MEMBER(int, settings, parameter) = (int)value->number;
+}
+
 void gray_value_clear(GrayValue *value) {
   g_free(value->text);
   gray_file_unref(value->file);

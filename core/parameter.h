@@ -87,6 +87,11 @@ static inline bool gray_is_text(const GrayParameter *parameter) {
 GrayValue gray_value_copy(const GrayValue *value);
 void gray_value_clear(GrayValue *value);
 
+#define GRAY_MEMBER(type, settings, parameter) (*(type *)((char *)(settings) + (parameter)->offset))
+
+/* Stores a copy in the parameter's field, over whatever is there. */
+void gray_value_store(const GrayParameter *parameter, const GrayValue *value, void *settings);
+
 /* Reads a value as gst-launch does. NULL unsets a text or a file. The range is not checked. */
 bool gray_value_parse(const GrayParameter *parameter, const char *text, GrayValue *value,
                       GrayError *error);

@@ -25,8 +25,6 @@ static const GrayParameter common_parameters[] = {
     {0},
 };
 
-#define FIELD(type, settings, parameter) G_STRUCT_MEMBER(type, settings, (parameter)->offset)
-
 static void add_rows(GraySchema *schema, const GrayParameter *table) {
   for (; table && table->name; table++) {
     g_assert(schema->count < GRAY_MOST_PARAMETERS);
@@ -54,33 +52,20 @@ GrayValue gray_settings_get(const GraySettings *settings, int row) {
   const GrayParameter *parameter = settings->schema->rows[row];
   switch (parameter->kind) {
   case GRAY_KIND_REAL:
-    return (GrayValue){.number = FIELD(double, settings, parameter)};
+    return (GrayValue){.number = GRAY_MEMBER(double, settings, parameter)};
   case GRAY_KIND_FLAG:
-    return (GrayValue){.number = FIELD(bool, settings, parameter)};
+    return (GrayValue){.number = GRAY_MEMBER(bool, settings, parameter)};
   case GRAY_KIND_TEXT:
-    return (GrayValue){.text = FIELD(char *, settings, parameter)};
+    return (GrayValue){.text = GRAY_MEMBER(char *, settings, parameter)};
   case GRAY_KIND_FILE:
-    return (GrayValue){.file = FIELD(GrayFile *, settings, parameter)};
+    return (GrayValue){.file = GRAY_MEMBER(GrayFile *, settings, parameter)};
   default:
-    return (GrayValue){.number = FIELD(int, settings, parameter)};
+    return (GrayValue){.number = GRAY_MEMBER(int, settings, parameter)};
   }
 }
 
-/* Stores a copy, over whatever is there. */
 static void store(GraySettings *settings, int row, const GrayValue *value) {
-  const GrayParameter *parameter = settings->schema->rows[row];
-  if (parameter->kind == GRAY_KIND_REAL)
-    FIELD(double, settings, parameter) = value->number;
-  else if (parameter->kind == GRAY_KIND_FLAG)
-    FIELD(bool, settings, parameter) = value->number != 0;
-  else if (parameter->kind == GRAY_KIND_TEXT)
-    FIELD(char *, settings, parameter) = g_strdup(value->text);
-  else if (parameter->kind == GRAY_KIND_FILE)
-    FIELD(GrayFile *, settings, parameter) =
-        value->text ? gray_file_new(parameter->file_type, value->text, NULL)
-                    : gray_file_ref(value->file);
-  else
-    FIELD(int, settings, parameter) = (int)value->number;
+  gray_value_store(settings->schema->rows[row], value, settings);
 }
 
 static void replace(GraySettings *settings, int row, const GrayValue *value) {

@@ -1,7 +1,8 @@
 io_sources = files(
   'matrix.c', 'region.c', 'rows.c',
   'files.c', 'picture.c', 'picture_save.c',
-  'stamp.c',
+  'new_file.c', 'numbered.c', 'stamp.c', 'tiff_directory.c',
+  'record.c', 'record_compressed.c', 'record_plain.c', 'record_png.c',
   'samples.c', 'stack.c', 'stack_png.c', 'stack_tiff.c',
   'tiff_axes.c', 'tiff_file.c', 'tiff_messages.c', 'tiff_page.c',
 )

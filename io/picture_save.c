@@ -1,10 +1,8 @@
-/* A picture is written under a temporary name beside its own, and renamed once it is on disk. */
+#include "io/new_file.h"
 #include "io/picture.h"
 #include "io/tiff_messages.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <tiffio.h>
 #include <unistd.h>
 
@@ -25,48 +23,21 @@ static bool write_page(TIFF *tiff, const GrayPicture *picture) {
   return written && TIFFFlush(tiff);
 }
 
-/* These return 0 or an errno. */
-static int write_file(int file, const char *path, const GrayPicture *picture) {
+static bool write_file(const GrayNewFile *file, const GrayPicture *picture, GrayError *error) {
   gray_tiff_listen();
   errno = 0;
-  TIFF *tiff = TIFFFdOpen(file, path, "w");
-  const bool written = tiff && write_page(tiff, picture) && fsync(file) == 0;
-  const int cause = written ? 0 : errno ? errno : EIO;
+  TIFF *tiff = TIFFFdOpen(file->file, file->path, "w");
+  const bool written = (tiff && write_page(tiff, picture) && fsync(file->file) == 0) ||
+                       gray_new_file_fail(file->path, errno ? errno : EIO, error);
   if (tiff)
     TIFFCleanup(tiff); /* leaves the file open */
   gray_tiff_stop_listening();
-  return cause;
-}
-
-/* FAT has no links, and NFS cannot rename without replacing. */
-static int publish(const char *temporary, const char *path) {
-  if (renameat2(AT_FDCWD, temporary, AT_FDCWD, path, RENAME_NOREPLACE) == 0)
-    return 0;
-  if ((errno != EINVAL && errno != ENOSYS) || link(temporary, path) != 0)
-    return errno;
-  unlink(temporary);
-  return 0;
-}
-
-static int save(const GrayPicture *picture, const char *path) {
-  g_autofree char *folder = g_path_get_dirname(path);
-  g_autofree char *temporary = g_build_filename(folder, ".cudagray-XXXXXX", NULL);
-  const int file = g_mkstemp_full(temporary, O_RDWR | O_CLOEXEC, 0666);
-  if (file < 0)
-    return errno;
-  int cause = write_file(file, path, picture);
-  if (close(file) != 0 && !cause)
-    cause = errno;
-  if (!cause)
-    cause = publish(temporary, path);
-  if (cause)
-    unlink(temporary);
-  return cause;
+  return written;
 }
 
 bool gray_picture_save(const GrayPicture *picture, const char *path, GrayError *error) {
-  const int cause = save(picture, path);
-  return !cause || gray_fail(error, GRAY_ERROR_SETTINGS, "\"%s\" cannot be saved: %s", path,
-                             cause == EEXIST ? "it exists already, and is never replaced"
-                                             : g_strerror(cause));
+  GrayNewFile file = {};
+  const bool saved = gray_new_file_open(&file, path, error) && write_file(&file, picture, error) &&
+                     gray_new_file_publish(&file, false, error);
+  return gray_new_file_close(&file, error) && saved;
 }

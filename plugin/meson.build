@@ -2,6 +2,7 @@ plugin_sources = files(
   'api.c', 'base.c', 'buffers.c', 'caps.c', 'joining.c', 'layout.c', 'messages.c', 'metas.c',
   'keep.c', 'kept.c', 'recall.c', 'skipping.c',
   'plugin.c', 'properties.c', 'status.c', 'work.c',
+  'files/filesink.c', 'files/start_settings.c',
   'memory/allocation.c', 'memory/host_pool.c', 'memory/memory.c', 'memory/pool.c', 'memory/promise.c',
   'memory/registered.c',
   'pair/graypair.c', 'pair/intake.c', 'pair/matcher.c', 'pair/meeting.c',

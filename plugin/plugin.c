@@ -3,6 +3,7 @@
 #include "core/log.h"
 #include "ops/operations.h"
 #include "plugin/api.h"
+#include "plugin/files/filesink.h"
 #include "plugin/keep.h"
 #include "plugin/pair/graypair.h"
 #include "plugin/yuv/yuv.h"
@@ -31,6 +32,7 @@ static gboolean plugin_init(GstPlugin *plugin) {
   gray_api_publish();
   bool registered =
       gst_element_register(plugin, "grayfromyuv", GST_RANK_NONE, gst_gray_fromyuv_get_type()) &&
+      gst_element_register(plugin, "grayfilesink", GST_RANK_NONE, gst_gray_file_sink_get_type()) &&
       gst_element_register(plugin, "graytoyuv", GST_RANK_NONE, gst_gray_toyuv_get_type()) &&
       gst_element_register(plugin, "graykeep", GST_RANK_NONE, gst_gray_keep_get_type()) &&
       gst_element_register(plugin, "graypair", GST_RANK_NONE, gst_gray_pair_get_type()) &&

@@ -20,11 +20,9 @@ static GType unchecked(GType parent, const char *name) {
                                              sizes.instance_size, NULL, 0);
 }
 
-/* Such as GstGrayMorphShape. A choice that all operations have is named without one. */
-static GType enumeration(const GrayOperation *operation, const GrayParameter *parameter) {
-  const bool common = parameter->offset < sizeof(GraySettings);
-  g_autofree char *words =
-      g_strconcat("Gst-gray-", common ? "" : operation->name, "-", parameter->name, NULL);
+/* Such as GstGrayMorphShape. */
+static GType enumeration(const char *owner, const GrayParameter *parameter) {
+  g_autofree char *words = g_strconcat("Gst-gray-", owner, "-", parameter->name, NULL);
   g_autoptr(GString) name = g_string_new(NULL);
   for (const char *at = words; *at; at++)
     if (*at != '-')
@@ -38,7 +36,7 @@ static GType enumeration(const GrayOperation *operation, const GrayParameter *pa
   return g_enum_register_static(name->str, (GEnumValue *)g_array_free(values, FALSE));
 }
 
-static GParamSpec *specify(const GrayOperation *operation, const GrayParameter *parameter) {
+GParamSpec *gray_property_spec(const char *owner, const GrayParameter *parameter) {
   const char *name = parameter->name;
   const char *help = parameter->help;
   const bool controllable =
@@ -65,7 +63,7 @@ static GParamSpec *specify(const GrayOperation *operation, const GrayParameter *
   if (parameter->kind == GRAY_KIND_FLAG)
     return g_param_spec_boolean(name, name, help, parameter->initial != 0, flags);
   if (parameter->kind == GRAY_KIND_CHOICE)
-    return g_param_spec_enum(name, name, help, enumeration(operation, parameter),
+    return g_param_spec_enum(name, name, help, enumeration(owner, parameter),
                              (int)parameter->initial, flags);
   return g_param_spec_string(name, name, help, parameter->initial_text, flags);
 }
@@ -80,7 +78,8 @@ void gray_properties_install(GObjectClass *klass, const GrayOperation *operation
   const GraySchema *schema = gray_operation_schema(operation);
   for (int row = 0; row < schema->count; row++) {
     const GrayParameter *parameter = schema->rows[row];
-    g_object_class_install_property(klass, row + 1, specify(operation, parameter));
+    const char *owner = parameter->offset < sizeof(GraySettings) ? "" : operation->name;
+    g_object_class_install_property(klass, row + 1, gray_property_spec(owner, parameter));
     if (parameter->is_action)
       g_signal_new_class_handler(parameter->name, G_TYPE_FROM_CLASS(klass),
                                  G_SIGNAL_RUN_LAST | G_SIGNAL_ACTION, G_CALLBACK(act), NULL, NULL,

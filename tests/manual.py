@@ -12,7 +12,7 @@ gi.require_version("Gst", "1.0")
 from gi.repository import GObject, Gst  # noqa: E402
 
 DOCS = Path(__file__).parent.parent / "docs"
-PLUGIN_ONLY = ["grayfromyuv", "graytoyuv"]  # the reference has the rest
+PLUGIN_ONLY = ["grayfilesink", "grayfromyuv", "graytoyuv"]  # the reference has the rest
 COMMON = "Every element"
 
 
@@ -42,6 +42,7 @@ class Manual(unittest.TestCase):
         self.elements = {factory.name: properties_of(factory) for factory in factories}
         self.prose, self.reference = sections_of("elements.md"), sections_of("reference.md")
         self.prose.pop("Second frames and time")
+        self.prose.pop("Files")
         self.prose |= {page.stem: page.read_text("utf-8") for page in DOCS.glob("elements/*.md")}
 
     def test_every_element_has_its_sections(self):

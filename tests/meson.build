@@ -149,6 +149,11 @@ readers = shared_library('readers', io_sources, link_with: library, include_dire
 test('readers', python, args: files('readers.py'), suite: 'python', env: script_environment,
   depends: [plugin, bridge, readers], timeout: 300)
 
+test('recording', python, args: [files('recording.py'), 'Recording'], suite: 'python',
+  env: script_environment, depends: plugin, timeout: 300)
+test('long-recording', python, args: [files('recording.py'), 'LongRecording'], suite: 'heavy',
+  env: script_environment, depends: plugin, timeout: 900, is_parallel: false)
+
 test('manual', python, args: files('manual.py'), suite: 'python', env: script_environment, depends: plugin)
 if nvcc.found()
   test('doubles', python, args: [files('doubles.py'), library], suite: 'python', timeout: 900)

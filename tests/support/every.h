@@ -19,7 +19,7 @@ static inline GStrv every_element(bool with_custom) {
     const bool reads_kept = has_property(feature->data, "with"); /* it gets one unlike its input */
     g_autofree char *plain = g_strconcat(
         reads_kept ? "graykeep @ ! grayfilter @ threshold=99 ! " : "", name, " @", NULL);
-    if (g_str_equal(name, "graypair")) /* it needs a second stream */
+    if (gst_element_factory_get_num_pad_templates(feature->data) != 2) /* it is no filter */
       continue;
     if (g_str_equal(name, "graytoyuv"))
       g_strv_builder_add(all, "graytoyuv @ ! capsfilter caps=video/x-raw ! grayfromyuv @");
