@@ -232,13 +232,33 @@ bool cudagray_chain_pair(CudagrayChain *self, int index, const CudagrayImage *ot
   return report(&cause, error);
 }
 
-bool cudagray_chain_finish(CudagrayChain *self, const CudagrayImage *output, void *stream,
-                           CudagrayError *error) {
+static bool give_held(CudagrayChain *self, bool (*give)(GrayChain *, const GrayJob *, GrayError *),
+                      const CudagrayImage *output, void *stream, CudagrayError *error) {
   NEW_CAUSE(cause);
   GrayJob job = {.on_device = output && output->on_device, .stream = stream};
   if (!output || read_image(output, "output", &job.output, &cause))
-    gray_chain_finish(self->chain, &job, &cause);
+    give(self->chain, &job, &cause);
   return report(&cause, error);
+}
+
+bool cudagray_chain_finish(CudagrayChain *self, const CudagrayImage *output, void *stream,
+                           CudagrayError *error) {
+  return give_held(self, gray_chain_finish, output, stream, error);
+}
+
+bool cudagray_chain_next(CudagrayChain *self, const CudagrayImage *output, void *stream,
+                         CudagrayError *error) {
+  return give_held(self, gray_chain_next, output, stream, error);
+}
+
+size_t cudagray_chain_waiting(const CudagrayChain *self) {
+  return gray_chain_waiting(self->chain);
+}
+
+long long cudagray_chain_origin(const CudagrayChain *self, int index) {
+  NEW_CAUSE(cause);
+  const GrayStep *step = step_at(self, index, &cause);
+  return step && step->is_reached ? (long long)step->trip.origin : -1;
 }
 
 bool cudagray_chain_gave_output(const CudagrayChain *self) {

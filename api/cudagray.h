@@ -99,6 +99,18 @@ bool cudagray_run(const char *description, const CudagrayImage *input, const Cud
 bool cudagray_chain_pair(CudagrayChain *chain, int step, const CudagrayImage *other,
                          CudagrayError *error);
 
+/* A graygate with `before` lets several frames through at once, and a run gives only the oldest.
+ * While some are waiting, the second call sends the next through the rest of the chain to `output`,
+ * which has the format that the runs' had. Those that are not taken come out of later runs, in
+ * order, or one with each call of cudagray_chain_finish. */
+size_t cudagray_chain_waiting(const CudagrayChain *chain);
+bool cudagray_chain_next(CudagrayChain *chain, const CudagrayImage *output, void *stream,
+                         CudagrayError *error);
+
+/* Which run, from 0, brought the frame that a step saw in the last call, or that a graygate let
+ * through; -1 if there was none. That of the last step is the output's. */
+long long cudagray_chain_origin(const CudagrayChain *chain, int step);
+
 /* Ends a stream. A step that holds its result back until then, as graytemporal step=0 does, sends
  * it through the rest of the chain to `output`, which has the format that the runs' had. */
 bool cudagray_chain_finish(CudagrayChain *chain, const CudagrayImage *output, void *stream,

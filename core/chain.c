@@ -33,6 +33,7 @@ static void hear_step(void *owner, const GrayError *cause, bool refusal) {
 
 static void free_step(void *data) {
   GrayStep *step = data;
+  gray_step_forget_held(step);
   gray_stage_clear(&step->stage);
   g_free(step->name);
   g_free(step);
@@ -152,6 +153,8 @@ void gray_chain_reset(GrayChain *chain) {
     step->needs_plan |= step->stage.operation->state_size > 0;
     chain->configured &= !step->needs_plan;
     gray_stage_reset(&step->stage, GRAY_RESET_ALL);
+    gray_step_forget_held(step);
+    step->is_reached = false;
   }
   if (stale)
     stop(chain);

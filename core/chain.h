@@ -3,12 +3,22 @@
 #pragma once
 
 #include "core/formats.h"
+#include "core/held.h"
 #include "core/race.h"
 #include "core/sequence.h"
 
 #include <glib.h>
 
 typedef struct GrayChain GrayChain;
+
+/* What a step that is a gate has. */
+typedef struct {
+  GrayGate gate;
+  GQueue spare;         /* of GrayHeld, as are the gate's tickets */
+  GrayPlane format;     /* of the frames that it holds */
+  int source;           /* the step whose results it tests */
+  uint64_t places_told; /* that the next gate knows of */
+} GrayGating;
 
 typedef struct {
   GrayStage stage; /* first, so that the list of steps is a list of stages too */
@@ -18,6 +28,9 @@ typedef struct {
   bool needs_plan;        /* its plan was made from a state that has been reset */
   GrayPlane other_format; /* of the last frame that graypair was given */
   bool other_on_device;
+  GrayGating gating;
+  GrayTrip trip;   /* of the last frame that it saw, or that it let through if it is a gate */
+  bool is_reached; /* by that frame, in the last call */
 } GrayStep;
 
 struct GrayChain {
@@ -80,6 +93,11 @@ bool gray_chain_output(GrayChain *chain, const GrayPlane *input, const GrayWish 
 
 /* `job` gives the planes and where they are. An output with no data is not wanted. */
 bool gray_chain_run(GrayChain *chain, const GrayJob *job, GrayError *error);
+
+/* How many frames have passed a gate and not gone on. A call takes at most one through each. */
+size_t gray_chain_waiting(const GrayChain *chain);
+/* Takes the next of them on. `job` has no input. */
+bool gray_chain_next(GrayChain *chain, const GrayJob *job, GrayError *error);
 
 /* Gives what a step has held back for the end of the stream. `job` has no input. */
 bool gray_chain_finish(GrayChain *chain, const GrayJob *job, GrayError *error);

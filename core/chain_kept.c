@@ -70,7 +70,7 @@ bool gray_chain_check_labels(const GrayChain *chain, GrayError *error) {
 void gray_chain_update_labels(GrayChain *chain) {
   EACH_STEP (step, chain) {
     const GraySettings *before = step->stage.settings;
-    if (!step->stage.operation->keeping)
+    if (!keeps(step) && step->stage.operation->keeping != GRAY_RECALLS)
       continue;
     gray_pending_publish(&step->stage.pending);
     gray_stage_update(&step->stage);

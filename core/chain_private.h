@@ -30,5 +30,30 @@ bool gray_chain_recalled(const GrayChain *chain, int step, const GraySetup *setu
 /* Tells each plan from step `first` on where its kept frame is. */
 bool gray_chain_link(const GrayChain *chain, int first, const GrayJob *job, GrayError *error);
 
+/* The first gate from step `first` on, or else the number of steps. */
+int gray_chain_next_gate(const GrayChain *chain, int first);
+
+/* Tells a gate which results the steps before it give. */
+void gray_chain_offer(const GrayChain *chain, int gate);
+
+/* Finds the step that each gate tests, once all have plans. */
+bool gray_chain_prepare_gates(const GrayChain *chain, GrayError *error);
+
+/* Notes the conditions that the results of steps first..end-1 meet. */
+bool gray_chain_test(GrayChain *chain, int first, int end, GrayTrip *trip, GrayError *error);
+
+/* Before and after the job that takes a frame as far as a gate. The steps must be linked. */
+void gray_chain_make_room(const GrayChain *chain, int gate, const GrayJob *job);
+void gray_chain_admit(const GrayChain *chain, int gate, const GrayTrip *trip);
+
+/* The first gate from step `first` on that has a frame to go on, which is then its `held`; or -1.
+ */
+int gray_chain_release(const GrayChain *chain, int first);
+/* Fails unless that frame has the kept ones that later steps read. */
+bool gray_chain_check_held(const GrayChain *chain, int gate, GrayError *error);
+
+/* It must come before their runner is closed. */
+void gray_step_forget_held(GrayStep *step);
+
 /* No step may be on them. */
 void gray_chain_close_runners(GrayChain *chain);

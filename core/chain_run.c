@@ -84,8 +84,10 @@ void gray_chain_close_runners(GrayChain *chain) {
 }
 
 static void unconfigure(GrayChain *chain) {
-  EACH_STEP (step, chain)
+  EACH_STEP (step, chain) {
     gray_stage_unconfigure(&step->stage);
+    gray_step_forget_held(step);
+  }
   chain->configured = false;
   chain->runner = NULL;
 }
@@ -181,8 +183,10 @@ static bool take_interruption(GrayChain *chain, GrayRunner *runner, GrayError *e
   if (!gray_runner_is_interrupted(runner))
     return false;
   gray_chain_set_interrupted(chain, false);
-  EACH_STEP (step, chain)
+  EACH_STEP (step, chain) {
     gray_stage_reset(&step->stage, GRAY_RESET_FLUSH);
+    gray_step_forget_held(step);
+  }
   return !gray_fail(error, GRAY_ERROR_INTERRUPTED, "the run was interrupted");
 }
 
@@ -210,6 +214,8 @@ static bool prepare_run(GrayChain *chain, GrayRunner *runner, const GrayJob *job
   EACH_STEP (step, chain) {
     const int bit_depth = step->stage.settings->bit_depth;
     gray_pending_publish(&step->stage.pending);
+    if (step->stage.operation->keeping == GRAY_GATES && chain->configured)
+      gray_chain_offer(chain, (int)(at - (GrayStep **)chain->steps->pdata));
     if (is_configured_for(chain, &job->input, &asked))
       gray_stage_update(&step->stage);
     chain->configured &= bit_depth == step->stage.settings->bit_depth; /* later steps inherit it */
@@ -236,31 +242,83 @@ static bool end_frame(GrayChain *chain, GrayRunner *runner, int first, GrayError
   return !take_refusal(chain, error) && !error->kind;
 }
 
-/* Takes a frame through the steps from `first` on. */
-static bool run_steps(GrayChain *chain, int first, GrayJob job, bool waits, GrayError *error) {
+/* Takes a frame through steps first..end-1 in one job. */
+static bool run_job(GrayChain *chain, int first, int end, GrayJob job, bool waits,
+                    GrayError *error) {
   GrayRunner *runner = chain->runner;
-  if (!gray_chain_link(chain, first, &job, error))
-    return false;
   chain->sequence.stages = (GrayStage *const *)chain->steps->pdata + first;
-  chain->sequence.count = (int)chain->steps->len - first;
+  chain->sequence.count = end - first;
   if (!gray_sequence_run(&chain->sequence, runner, &job) || (waits && !gray_runner_finish(runner)))
     return recover(chain, runner, first + chain->sequence.failed, error);
-  if (take_interruption(chain, runner, error) || !end_frame(chain, runner, first, error))
+  return !take_interruption(chain, runner, error) && end_frame(chain, runner, first, error);
+}
+
+/* Takes a frame from step `first` to the end, or to the next gate, whose index it gives. */
+static bool run_to_gate(GrayChain *chain, int first, GrayJob job, GrayTrip trip, bool waits,
+                        int *gate, GrayError *error) {
+  const int count = (int)chain->steps->len;
+  *gate = gray_chain_next_gate(chain, first + 1);
+  if (*gate < count) {
+    gray_chain_make_room(chain, *gate, &job);
+    job.output = (GrayPlane){};
+  }
+  for (int i = first; i < *gate; i++)
+    gray_chain_step(chain, i)->stage.time = trip.time;
+  if (!run_job(chain, first, MIN(*gate + 1, count), job, waits, error))
     return false;
-  chain->gave_output = chain->sequence.gives;
+  const int end = MIN(first + chain->sequence.reached, *gate);
+  if (!gray_chain_test(chain, first, end, &trip, error))
+    return false;
+  for (int i = first; i < end; i++) {
+    gray_chain_step(chain, i)->trip = trip;
+    gray_chain_step(chain, i)->is_reached = true;
+  }
+  if (*gate < count && chain->sequence.gives)
+    gray_chain_admit(chain, *gate, &trip);
+  chain->gave_output = *gate == count && chain->sequence.gives;
   return true;
 }
 
-static bool run_once(GrayChain *chain, const GrayJob *given, GrayError *error) {
+/* Each gate from step `from` on lets at most one frame go on. The steps must be linked. */
+static bool open_gates(GrayChain *chain, int from, GrayJob job, bool waits, GrayError *error) {
+  for (int gate; (gate = gray_chain_release(chain, from)) >= 0;) {
+    GrayStage *stage = &gray_chain_step(chain, gate)->stage;
+    job.input = stage->setup.inputs[0];
+    stage->is_ending = true;
+    const bool done = gray_chain_check_held(chain, gate, error) &&
+                      run_to_gate(chain, gate, job, stage->held->trip, waits, &from, error);
+    stage->is_ending = false;
+    if (!done)
+      return false;
+  }
+  return true;
+}
+
+/* Takes a frame through the steps from `first` on. */
+static bool run_steps(GrayChain *chain, int first, GrayJob job, GrayTrip trip, bool waits,
+                      GrayError *error) {
+  int gate = 0;
+  return gray_chain_prepare_gates(chain, error) && gray_chain_link(chain, first, &job, error) &&
+         run_to_gate(chain, first, job, trip, waits, &gate, error) &&
+         open_gates(chain, gate, job, waits, error);
+}
+
+static void forget_results(const GrayChain *chain) {
   EACH_STEP (step, chain) {
     gray_stage_forget_results(&step->stage);
-    step->stage.time = (double)gray_chain_step(chain, 0)->stage.frames * chain->frame_seconds;
+    step->is_reached = false;
   }
+}
+
+static bool run_once(GrayChain *chain, const GrayJob *given, GrayError *error) {
+  const uint64_t frame = gray_chain_step(chain, 0)->stage.frames;
+  const GrayTrip trip = {.origin = frame, .time = (double)frame * chain->frame_seconds};
+  forget_results(chain);
   GrayRunner *runner = choose_runner(chain, given, error);
   if (!runner || !prepare_run(chain, runner, given, error))
     return runner && runner->error.kind ? recover(chain, runner, 0, error) : false;
   /* With no output to wait for, a trial would time only the queueing. */
-  return run_steps(chain, 0, *given, races(chain, given) && !chain->race.decided, error);
+  return run_steps(chain, 0, *given, trip, races(chain, given) && !chain->race.decided, error);
 }
 
 static double now(void) {
@@ -359,23 +417,41 @@ static bool check_plans(GrayChain *chain, GrayError *error) {
 }
 
 static bool give_last(GrayChain *chain, int first, GrayJob job, GrayError *error) {
-  GrayStage *stage = &gray_chain_step(chain, first)->stage;
+  GrayStep *step = gray_chain_step(chain, first);
+  GrayStage *stage = &step->stage;
   job.input = stage->setup.inputs[0];
   stage->is_ending = true;
   const bool done =
-      check_last_output(chain, &job, error) && run_steps(chain, first, job, false, error);
+      check_last_output(chain, &job, error) && run_steps(chain, first, job, step->trip, false, error);
   stage->is_ending = false;
   return done;
 }
 
+bool gray_chain_next(GrayChain *chain, const GrayJob *job, GrayError *error) {
+  chain->gave_output = false;
+  forget_results(chain);
+  return gray_chain_waiting(chain) == 0 ||
+         (check_plans(chain, error) && check_last_output(chain, job, error) &&
+          gray_chain_prepare_gates(chain, error) &&
+          gray_chain_link(chain, gray_chain_next_gate(chain, 0), job, error) &&
+          open_gates(chain, 0, *job, false, error));
+}
+
 bool gray_chain_finish(GrayChain *chain, const GrayJob *job, GrayError *error) {
   chain->gave_output = false;
+  while (gray_chain_waiting(chain) > 0) {
+    if (!gray_chain_next(chain, job, error))
+      return false;
+    if (chain->gave_output)
+      return true;
+  }
   for (int i = 0; chain->started && i < (int)chain->steps->len; i++) {
     GrayStage *stage = &gray_chain_step(chain, i)->stage;
     if (gray_stage_holds_back(stage) && !check_plans(chain, error))
       return false;
     if (gray_stage_holds_back(stage) && !give_last(chain, i, *job, error))
       return false;
+    gray_gate_close(&gray_chain_step(chain, i)->gating.gate);
     if (stage->operation->end)
       stage->operation->end(stage);
   }

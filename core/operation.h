@@ -107,6 +107,7 @@ typedef enum {
   GRAY_KEEPS_INPUT,
   GRAY_KEEPS_OTHER, /* a frame that the front is given */
   GRAY_RECALLS,     /* its output is the kept frame, whatever its size and depth */
+  GRAY_GATES,       /* it holds frames back with their kept ones, and drops some: core/gate.h */
 } GrayKeeping;
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include "core/sequence.h"
 
+#include "core/held.h"
 #include "core/log.h"
 #include "core/relay.h"
 
@@ -26,13 +27,29 @@ static bool keeps_for_later(const GrayStage *stage) {
   return stage->kept.is_wanted && stage->operation->keeping == GRAY_KEEPS_INPUT;
 }
 
-/* The stage that keeps the plane that stage `next` is given, or NULL. */
-static GrayStage *find_keeper(const GraySequence *sequence, int next) {
-  while (next < sequence->count && !keeps_for_later(sequence->stages[next]) &&
-         !changes_frame(sequence->stages[next]))
-    next++;
-  return next < sequence->count && keeps_for_later(sequence->stages[next]) ? sequence->stages[next]
-                                                                           : NULL;
+/* Where the frame is to wait, if the last stage is a chain's gate. */
+static GrayHeld *find_held(const GraySequence *sequence) {
+  const GrayStage *last = sequence->stages[sequence->count - 1];
+  return last->is_ending ? NULL : last->held;
+}
+
+/* The place of the plane that stage `next` is given, if that is kept or held; or NULL. */
+static GraySlot *find_room(const GraySequence *sequence, int next) {
+  const GrayHeld *held = find_held(sequence);
+  GraySlot *room = NULL;
+  for (; next < sequence->count; next++) {
+    GrayStage *stage = sequence->stages[next];
+    GrayHeldPicture *picture = held && (stage->held || keeps_for_later(stage))
+                                   ? gray_held_picture(held, stage->held ? NULL : stage)
+                                   : NULL;
+    if (picture)
+      return &picture->room.state;
+    if (!room && keeps_for_later(stage))
+      room = &stage->storage.state;
+    if (changes_frame(stage))
+      break;
+  }
+  return room;
 }
 
 /* How many stages from `first` on may be fused or run in bands together. */
@@ -40,7 +57,7 @@ static int find_stretch(const GraySequence *sequence, int first) {
   int end = first;
   for (; end < sequence->count; end++) {
     const GrayStage *stage = sequence->stages[end];
-    if (keeps_for_later(stage) || stage->plan->skipped || stage->operation->keeping == GRAY_RECALLS)
+    if (keeps_for_later(stage) || stage->held || stage->plan->skipped || stage->operation->keeping == GRAY_RECALLS)
       break;
   }
   return MAX(end - first, 1);
@@ -64,9 +81,9 @@ static void explain(const Walk *walk, int first, int count, const char *what) {
 
 /* Gives the frame rows for stage `next` to read. A kept one has a place of its own. */
 static bool find_rows(Walk *walk, int next) {
-  GrayStage *keeper = find_keeper(walk->sequence, next);
-  return keeper ? gray_kept_find_room(walk->runner, &keeper->storage.state,
-                                      keeper->setup.inputs->height, &walk->frame)
+  GraySlot *room = find_room(walk->sequence, next);
+  return room ? gray_kept_find_room(walk->runner, room,
+                                      walk->sequence->stages[next]->setup.inputs->height, &walk->frame)
                 : gray_scratch_for(walk->runner, &walk->frame);
 }
 
@@ -128,6 +145,16 @@ static int run_unit(Walk *walk, int first, const GrayUnit *unit) {
   return unit->count;
 }
 
+static int pass_gate(Walk *walk, int first) {
+  const GrayStage *gate = walk->sequence->stages[first];
+  if (!gate->is_ending) {
+    gray_held_take(gate->held, walk->runner, &walk->frame);
+    return 1;
+  }
+  walk->frame = gate->held->pictures[0].rows;
+  return pass_idle(walk, first);
+}
+
 static bool recall_in_place(Walk *walk, int first) {
   const GrayStage *stage = walk->sequence->stages[first];
   if (stage->operation->keeping != GRAY_RECALLS || first == walk->giver ||
@@ -146,6 +173,8 @@ static int take_step(Walk *walk, int first) {
     stages[0]->kept.rows = walk->frame;
     stages[0]->kept.top = walk->runner->top;
   }
+  if (stages[0]->held)
+    return pass_gate(walk, first);
   if (recall_in_place(walk, first))
     return 1;
   if ((walk->sequence->count > 1 || walk->giver < 0) && gray_stage_is_idle(stages[0]))
@@ -231,24 +260,38 @@ static GrayStage *keeper_for(const GrayStage *stage) {
   return stage->plan->reads_kept && !stage->is_ending ? stage->keeper : NULL;
 }
 
+static void want(GrayStage *keeper, GrayRunner *runner, const GrayJob *job) {
+  if (!keeper->kept.is_wanted && keeper->operation->keeping != GRAY_KEEPS_INPUT)
+    gray_kept_begin(&keeper->kept, runner, job, &keeper->storage.state);
+  keeper->kept.is_wanted = true;
+}
+
 static void begin_kept(GraySequence *sequence, GrayRunner *runner, const GrayJob *job) {
   for (int i = 0; i < sequence->count && !runner->error.kind; i++) {
-    GrayStage *keeper = keeper_for(sequence->stages[i]);
+    const GrayStage *stage = sequence->stages[i];
     sequence->failed = i;
-    if (keeper && !keeper->kept.is_wanted && keeper->operation->keeping != GRAY_KEEPS_INPUT)
-      gray_kept_begin(&keeper->kept, runner, job, &keeper->storage.state);
-    if (keeper)
-      keeper->kept.is_wanted = true;
+    if (keeper_for(stage))
+      want(stage->keeper, runner, job);
+    if (stage->held && stage->is_ending)
+      gray_held_restore(stage->held, runner);
+    for (int picture = 1; stage->held && picture < stage->held->count; picture++)
+      want(stage->held->pictures[picture].keeper, runner, job);
   }
+}
+
+static void let_go(GrayStage *keeper, GrayRunner *runner) {
+  if (keeper->operation->keeping != GRAY_KEEPS_INPUT)
+    gray_kept_end(&keeper->kept, runner);
+  keeper->kept.is_wanted = false;
 }
 
 static void end_kept(const GraySequence *sequence, GrayRunner *runner) {
   for (int i = 0; i < sequence->count; i++) {
-    GrayStage *keeper = keeper_for(sequence->stages[i]);
-    if (keeper && keeper->operation->keeping != GRAY_KEEPS_INPUT)
-      gray_kept_end(&keeper->kept, runner);
-    if (keeper)
-      keeper->kept.is_wanted = false;
+    const GrayStage *stage = sequence->stages[i];
+    if (keeper_for(stage))
+      let_go(stage->keeper, runner);
+    for (int picture = 1; stage->held && picture < stage->held->count; picture++)
+      let_go(stage->held->pictures[picture].keeper, runner);
   }
 }
 

@@ -9,6 +9,8 @@
 /* `refusal` says that a live change did not take effect. Otherwise something was merely unused. */
 typedef void (*GrayWarn)(void *owner, const GrayError *warning, bool refusal);
 
+typedef struct GrayHeld GrayHeld;
+
 struct GrayStage {
   const GrayOperation *operation;
   GrayWarn warn;
@@ -32,6 +34,7 @@ struct GrayStage {
   GrayStage *keeper; /* whose `kept` the plan reads, which the front sets. It may be this stage */
   int skips;         /* frames since the last output or reset, which stop counting at INT_MAX */
   bool is_ending;    /* the front sets this for the job that gives what was held back */
+  GrayHeld *held;    /* a chain's gate puts the frame there, or while ending takes it from there */
 };
 
 /* Whether the next frame gives no output. */

@@ -7,6 +7,7 @@
 #define GRAY_OPERATIONS(X) X(background) X(blobs) X(custom) X(filter) X(flatfield) X(levels) \
   X(align) \
   X(convolve) \
+  X(gate) \
   X(keep) X(pair) X(recall) \
   X(math) X(morph) X(resize) X(smooth) X(temporal) X(threshold)
 /* clang-format on */

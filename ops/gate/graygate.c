@@ -40,8 +40,7 @@ static void process(const void *plan, const GrayCall *call) {
 }
 
 static void reset(void *state, GrayReset reason) {
-  if (reason == GRAY_RESET_ALL)
-    gray_gate_forget_offers(state);
+  gray_gate_forget_offers(state);
 }
 
 const GrayOperation gray_gate_operation = {

@@ -36,6 +36,13 @@ class Chain:
     def finish(self, out: object, stream: int, /) -> int:
         """The same bits."""
 
+    def next(self, out: object, stream: int, /) -> int:
+        """The same, for a frame that is waiting at a gate."""
+
+    def waiting(self) -> int: ...
+    def origin(self, step: int, /) -> int:
+        """The number of the frame that reached the step in the last call, or -1."""
+
     def results(self, step: int, /) -> tuple[int, int, list[tuple[str, str, Any]]]:
         """The rows, the count, and each column's name, dtype and bytes or list of texts."""
 

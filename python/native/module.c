@@ -223,7 +223,7 @@ static PyObject *chain_run(Chain *self, PyObject *const *arguments, Py_ssize_t c
   return done ? outcome_of(self) : fail(&error);
 }
 
-static PyObject *chain_finish(Chain *self, PyObject *arguments) {
+static PyObject *give_held(Chain *self, PyObject *arguments, typeof(cudagray_chain_next) *give) {
   PyObject *capsule = NULL;
   unsigned long long stream = 0;
   GrayArray output = {.has_rows = true};
@@ -234,10 +234,29 @@ static PyObject *chain_finish(Chain *self, PyObject *arguments) {
   if (!output.has_rows)
     return PyLong_FromLong(PACK_OUTPUT);
   PyThreadState *state = leave_python(self);
-  const bool done = cudagray_chain_finish(self->chain, capsule == Py_None ? NULL : &output.image,
+  const bool done = give(self->chain, capsule == Py_None ? NULL : &output.image,
                                           (void *)(uintptr_t)stream, &error); // NOLINT(*int-to-ptr)
   return_to_python(self, state);
   return done ? outcome_of(self) : fail(&error);
+}
+
+static PyObject *chain_finish(Chain *self, PyObject *arguments) {
+  return give_held(self, arguments, cudagray_chain_finish);
+}
+
+static PyObject *chain_next(Chain *self, PyObject *arguments) {
+  return give_held(self, arguments, cudagray_chain_next);
+}
+
+static PyObject *chain_waiting(Chain *self, PyObject *unused) {
+  return is_free(self) ? PyLong_FromSize_t(cudagray_chain_waiting(self->chain)) : NULL;
+}
+
+static PyObject *chain_origin(Chain *self, PyObject *arguments) {
+  int step = 0;
+  return is_free(self) && PyArg_ParseTuple(arguments, "i", &step)
+             ? PyLong_FromLongLong(cudagray_chain_origin(self->chain, step))
+             : NULL;
 }
 
 static PyObject *column_object(const CudagrayColumn *column, size_t rows) {
@@ -292,7 +311,8 @@ static PyMethodDef chain_methods[] = {
     METHOD(steps, METH_NOARGS),    METHOD(set, METH_VARARGS),    METHOD(start, METH_NOARGS),
     METHOD(reset, METH_NOARGS),    METHOD(output, METH_VARARGS), METHOD(run, METH_FASTCALL),
     METHOD(results, METH_VARARGS), METHOD(backend, METH_NOARGS), METHOD(take_warnings, METH_NOARGS),
-    METHOD(pair, METH_VARARGS),    METHOD(finish, METH_VARARGS), {0},
+    METHOD(pair, METH_VARARGS),    METHOD(finish, METH_VARARGS), METHOD(next, METH_VARARGS),
+    METHOD(waiting, METH_NOARGS), METHOD(origin, METH_VARARGS), {0},
 };
 
 static PyType_Spec chain_spec = {
