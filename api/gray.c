@@ -47,3 +47,42 @@ gboolean gst_gray_memory_unregister(gconstpointer data, GError **error) {
   const GrayApi *api = find_api(error);
   return api && api->memory_unregister(data, error);
 }
+
+gboolean gst_gray_buffer_get_results(GstBuffer *buffer, const gchar *element,
+                                     GstGrayResults *results, GError **error) {
+  g_return_val_if_fail(GST_IS_BUFFER(buffer) && results, FALSE);
+  const GrayApi *api = find_api(error);
+  if (!api || !api->results->get(buffer, element, results, error))
+    return FALSE;
+  results->api = api->results;
+  return TRUE;
+}
+
+static const GrayResultsApi *api_of(const GstGrayResults *results) {
+  return results->api;
+}
+
+const gchar *gst_gray_results_get_column(const GstGrayResults *results, guint index,
+                                         GstGrayColumnType *type, gboolean *is_array) {
+  g_return_val_if_fail(results && results->api, NULL);
+  return api_of(results)->column(results, index, type, is_array);
+}
+
+gconstpointer gst_gray_results_get_values(const GstGrayResults *results, const gchar *column,
+                                          GstGrayColumnType type, GError **error) {
+  g_return_val_if_fail(results && results->api && column, NULL);
+  return api_of(results)->values(results, column, type, error);
+}
+
+gconstpointer gst_gray_results_get_array(const GstGrayResults *results, const gchar *column,
+                                         GstGrayColumnType type, gsize row, gsize *length,
+                                         GError **error) {
+  g_return_val_if_fail(results && results->api && column && length, NULL);
+  return api_of(results)->array(results, column, type, row, length, error);
+}
+
+const gchar *gst_gray_results_get_text(const GstGrayResults *results, const gchar *column,
+                                       gsize row, GError **error) {
+  g_return_val_if_fail(results && results->api && column, NULL);
+  return api_of(results)->text(results, column, row, error);
+}

@@ -105,6 +105,42 @@ const void *gray_results_array(const GrayResults *results, int column, size_t ro
                                 span.start * gray_result_size(results->columns[column].type);
 }
 
+static bool append_arrays(GrayResults *results, const GrayResults *more, int column,
+                          size_t first_row, GrayError *error) {
+  for (size_t row = 0; row < more->rows; row++) {
+    size_t length = 0;
+    const void *items = gray_results_array(more, column, row, &length);
+    void *copy = gray_results_add_array(results, column, first_row + row, length, error);
+    if (!copy)
+      return false;
+    if (items)
+      memcpy(copy, items, length * gray_result_size(more->columns[column].type));
+  }
+  return true;
+}
+
+bool gray_results_append(GrayResults *results, const GrayResults *more, GrayError *error) {
+  const size_t first_row = results->rows;
+  if (!reserve(results, first_row + more->rows, error))
+    return false;
+  empty_arrays(results, first_row, more->rows);
+  results->absent_columns = more->absent_columns;
+  results->top = more->top;
+  for (int column = 0; column < more->column_count && more->rows > 0; column++) {
+    const size_t size = gray_result_size(more->columns[column].type);
+    if (!gray_results_have(more, column))
+      continue;
+    if (!more->columns[column].is_array)
+      memcpy((char *)results->values[column] + first_row * size, more->values[column],
+             more->rows * size);
+    else if (!append_arrays(results, more, column, first_row, error))
+      return false;
+  }
+  results->rows += more->rows;
+  results->count += more->count;
+  return true;
+}
+
 double gray_results_get(const GrayResults *results, int column, size_t row) {
   const void *values = results->values[column];
   const GrayResultType type = results->columns[column].type;
@@ -112,6 +148,10 @@ double gray_results_get(const GrayResults *results, int column, size_t row) {
          : type == GRAY_RESULT_LONG ? (double)((const int64_t *)values)[row]
          : type == GRAY_RESULT_UINT ? (double)((const uint32_t *)values)[row]
                                     : ((const int32_t *)values)[row];
+}
+
+const char *gray_results_option(const GrayResults *results, int column, size_t row) {
+  return results->columns[column].options[((const int32_t *)results->values[column])[row]].name;
 }
 
 int gray_results_find(const GrayResults *results, const char *name) {

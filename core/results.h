@@ -68,9 +68,13 @@ void *gray_results_add_array(GrayResults *results, int column, size_t row, size_
                              GrayError *error);
 const void *gray_results_array(const GrayResults *results, int column, size_t row, size_t *length);
 
+/* Adds the rows and the count of a table with the same columns. */
+bool gray_results_append(GrayResults *results, const GrayResults *more, GrayError *error);
+
 static inline bool gray_results_have(const GrayResults *results, int column) {
   return !(results->absent_columns & GRAY_COLUMN_BIT(column));
 }
 
 double gray_results_get(const GrayResults *results, int column, size_t row);
+const char *gray_results_option(const GrayResults *results, int column, size_t row);
 int gray_results_find(const GrayResults *results, const char *name); /* the column, or -1 */

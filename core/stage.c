@@ -13,6 +13,8 @@ void gray_stage_init(GrayStage *stage, const GrayOperation *operation, GrayWarn 
                        .collected = true};
   gray_pending_init(&stage->pending, gray_operation_schema(operation));
   gray_results_init(&stage->results, operation->columns);
+  stage->shares_results =
+      operation->columns && gray_schema_find(gray_operation_schema(operation), "location") >= 0;
 }
 
 void gray_stage_clear(GrayStage *stage) {
@@ -302,6 +304,7 @@ bool gray_stage_add_last_rows(GrayStage *stage, GrayError *error) {
   GrayRunner *runner = stage->setup.runner;
   runner->storage = &stage->storage;
   const bool added = stage->operation->add_last_rows(stage, error) && !runner->error.kind;
+  stage->frames += stage->results.count > 0;
   restart(stage, GRAY_RESET_FLUSH);
   return added;
 }

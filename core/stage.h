@@ -16,6 +16,7 @@ struct GrayStage {
   GrayPending pending;
   void *state;
   GrayResults results;
+  bool shares_results; /* they go to a meta and can go to a file, so they are always wanted */
 
   /* Between start and stop. */
   GraySettings *settings; /* in force */
@@ -82,6 +83,10 @@ void gray_stage_process(GrayStage *stage, GrayRunner *runner, const GrayPlane *s
 
 /* Call this once a frame's job has been run. */
 bool gray_stage_end_frame(GrayStage *stage, GrayError *error);
+
+static inline uint64_t gray_stage_last_frame(const GrayStage *stage) {
+  return stage->frames - 1;
+}
 
 /* The last frame's results, which it may have to wait for. NULL if the runner has failed. */
 const GrayResults *gray_stage_results(GrayStage *stage);

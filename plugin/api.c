@@ -3,6 +3,7 @@
 
 #include "core/backends.h"
 #include "core/registry.h"
+#include "plugin/api_results.h"
 #include "plugin/base.h"
 #include "plugin/memory/allocation.h"
 
@@ -123,7 +124,12 @@ static gboolean memory_unregister(gconstpointer data, GError **error) {
 }
 
 void gray_api_publish(void) {
-  static GrayApi api = {
-      map, unmap, pool_new, sink_reads_device, memory_register, memory_unregister};
+  static GrayApi api = {map,
+                        unmap,
+                        pool_new,
+                        sink_reads_device,
+                        memory_register,
+                        memory_unregister,
+                        &gray_results_api};
   g_type_set_qdata(GST_TYPE_GRAY_BASE, g_quark_from_static_string(GRAY_API_KEY), &api);
 }

@@ -5,6 +5,7 @@
 #include "plugin/joining.h"
 #include "plugin/memory/allocation.h"
 #include "plugin/properties.h"
+#include "plugin/report.h"
 #include "plugin/skipping.h"
 
 G_DEFINE_ABSTRACT_TYPE(GstGrayBase, gst_gray_base, GST_TYPE_BASE_TRANSFORM)
@@ -90,6 +91,7 @@ static gboolean start(GstBaseTransform *transform) {
     gray_post(GST_ELEMENT(self), GST_MESSAGE_ERROR, &error);
     return FALSE;
   }
+  self->tables = gray_table_pool_new(self->name);
   GrayStatus *old = self->owner.status;
   GrayStatus *status = gray_status_new(GST_ELEMENT(self));
   status->advice = self->stage.operation->fault_advice;
@@ -111,6 +113,7 @@ static gboolean stop(GstBaseTransform *transform) {
   gray_stage_stop(&self->stage);
   gray_skipping_clear(self);
   g_clear_pointer(&self->last_refusal, g_free);
+  g_clear_pointer(&self->tables, gray_table_pool_unref);
   GST_OBJECT_LOCK(self);
   GrayRunner *runner = g_steal_pointer(&self->runner);
   GST_OBJECT_UNLOCK(self);
@@ -157,6 +160,7 @@ static gboolean sink_event(GstBaseTransform *transform, GstEvent *event) {
   if (type == GST_EVENT_EOS) {
     if (!gray_runner_finish(self->runner))
       gray_status_fail(self->owner.status, &self->runner->error);
+    gray_report_end(self);
     if (self->stage.operation->end)
       self->stage.operation->end(&self->stage);
     g_object_notify(G_OBJECT(self), "stats");

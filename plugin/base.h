@@ -6,6 +6,7 @@
 #include "plugin/caps.h"
 #include "plugin/memory/memory.h"
 #include "plugin/messages.h"
+#include "plugin/results_meta.h"
 
 typedef struct GstGrayBase GstGrayBase;
 
@@ -32,9 +33,11 @@ struct GstGrayBase {
   /* On the streaming thread. */
   char *name; /* as it was at the start */
   GrayUnread *unread;
-  const void *front;       /* a subclass's, for its operation */
-  GrayPlane input, output; /* the default layouts */
-  gsize packed_size;       /* of the input */
+  GrayTablePool *tables;       /* between start and stop */
+  GstClockTime last_timestamp; /* of the frames that had results */
+  const void *front;           /* a subclass's, for its operation */
+  GrayPlane input, output;     /* the default layouts */
+  gsize packed_size;           /* of the input */
   GstVideoInterlaceMode interlacing;
   int bit_depth; /* that the caps were made with */
   bool download;

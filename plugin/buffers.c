@@ -5,6 +5,7 @@
 #include "plugin/memory/host_pool.h"
 #include "plugin/memory/promise.h"
 #include "plugin/metas.h"
+#include "plugin/report.h"
 #include "plugin/skipping.h"
 #include "plugin/work.h"
 
@@ -107,6 +108,12 @@ static gboolean transform_meta(GstBaseTransform *transform, GstBuffer *output, G
     return TRUE;
   if (!gray_meta_survives(meta))
     return FALSE;
+  if (gray_meta_is_results(meta)) {
+    GrayResultsMeta *copy = gray_results_meta_copy(output, meta);
+    copy->moved |= self->stage.plan->moves_pixels;
+    copy->resized |= self->stage.operation->resizes && !gray_same_size(&self->input, &self->output);
+    return FALSE;
+  }
   if (self->stage.plan->moves_pixels && gray_meta_follows_size(meta))
     return FALSE;
   if (!self->stage.operation->resizes || !gray_meta_follows_size(meta))
@@ -131,21 +138,6 @@ static bool check_fields(GstGrayBase *self, const GstBuffer *input) {
       "both fields show one instant, use capssetter caps=video/x-raw,interlace-mode=progressive");
   gray_post(GST_ELEMENT(self), GST_MESSAGE_ERROR, &error);
   return false;
-}
-
-static GstFlowReturn report(GstGrayBase *self, GstBuffer *output) {
-  const GrayOperation *operation = self->stage.operation;
-  const bool posts = self->stage.settings->post_messages || !operation->collect;
-  gray_draft_results(self->unread, &self->stage, output);
-  const GrayResults *results =
-      posts || operation->region_type ? gray_stage_results(&self->stage) : NULL;
-  if (results && operation->region_type)
-    gray_buffer_add_regions(output, operation->region_type, results);
-  if (results && posts)
-    gray_post_results(&self->parent, self->unread, &self->stage, output);
-  if (self->runner->error.kind)
-    gray_status_fail(self->owner.status, &self->runner->error);
-  return self->runner->error.kind ? GST_FLOW_ERROR : GST_FLOW_OK;
 }
 
 /* The input goes on as it is, so what it promises has to be made on the way. */
@@ -184,7 +176,7 @@ static GstFlowReturn transform(GstBaseTransform *transform, GstBuffer *input, Gs
                                                                                : output);
   if (flow == GST_FLOW_OK && donor)
     gray_buffer_take_memory(output, donor, &self->output);
-  return flow == GST_FLOW_OK ? report(self, output) : flow;
+  return flow == GST_FLOW_OK ? gray_report_frame(self, output) : flow;
 }
 
 static GstFlowReturn generate_output(GstBaseTransform *transform, GstBuffer **output) {

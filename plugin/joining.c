@@ -83,7 +83,8 @@ static GstBuffer *fulfil(void *maker) {
  * A stage learns only from whole frames. */
 static bool has_results(const GrayStage *stage) {
   const GrayOperation *operation = stage->operation;
-  return gray_leaves_frame(operation) || (operation->collect && stage->settings->post_messages) ||
+  return gray_leaves_frame(operation) || stage->shares_results ||
+         (operation->collect && stage->settings->post_messages) ||
          (operation->learn && stage->plan->footprint.whole_frame);
 }
 

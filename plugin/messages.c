@@ -63,11 +63,11 @@ static bool wait_for_room(GrayUnread *unread, const GrayRunner *runner) {
   return true;
 }
 
-static void post(GstBaseTransform *element, GrayUnread *unread, size_t values, GstBuffer *buffer,
-                 GstStructure *fields) {
+static void post(GstBaseTransform *element, GrayUnread *unread, size_t values, uint64_t frame,
+                 GstClockTime time, GstStructure *fields) {
   const GstSegment *segment = &element->segment;
-  const GstClockTime time = GST_BUFFER_PTS(buffer);
-  gst_structure_set(fields, "timestamp", G_TYPE_UINT64, time, "running-time", G_TYPE_UINT64,
+  gst_structure_set(fields, "frame", G_TYPE_UINT64, frame, "timestamp", G_TYPE_UINT64, time,
+                    "running-time", G_TYPE_UINT64,
                     segment->format == GST_FORMAT_TIME
                         ? gst_segment_to_running_time(segment, GST_FORMAT_TIME, time)
                         : GST_CLOCK_TIME_NONE,
@@ -211,8 +211,16 @@ void gray_draft_results(GrayUnread *unread, const GrayStage *stage, GstBuffer *b
                    draft_part, &draft);
 }
 
+static size_t values_in(const GrayResults *results) {
+  size_t values = 0;
+  for (int column = 0; column < results->column_count && results->rows > 0; column++)
+    if (gray_results_have(results, column))
+      values += results->rows + results->items[column].used;
+  return values;
+}
+
 void gray_post_results(GstBaseTransform *element, GrayUnread *unread, const GrayStage *stage,
-                       GstBuffer *buffer) {
+                       GstClockTime timestamp) {
   const GrayResults *results = &stage->results;
   const bool lists = stage->operation->lists;
   if (!lists && results->rows == 0)
@@ -230,9 +238,11 @@ void gray_post_results(GstBaseTransform *element, GrayUnread *unread, const Gray
     return;
   }
   g_autofree char *name = g_strconcat("gray", stage->operation->name, NULL);
+  const uint64_t frame = gray_stage_last_frame(stage);
   if (lists)
-    post(element, unread, results->rows * (size_t)results->column_count, buffer,
+    post(element, unread, values_in(results), frame, timestamp,
          list_of(name, results, unread->drafts));
   for (size_t row = 0; row < results->rows && !lists; row++)
-    post(element, unread, (size_t)results->column_count, buffer, row_of(name, results, row));
+    post(element, unread, (size_t)results->column_count, frame, timestamp,
+         row_of(name, results, row));
 }

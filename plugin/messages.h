@@ -18,4 +18,4 @@ void gray_unread_unref(GrayUnread *unread);
 void gray_draft_results(GrayUnread *unread, const GrayStage *stage, GstBuffer *buffer);
 
 void gray_post_results(GstBaseTransform *element, GrayUnread *unread, const GrayStage *stage,
-                       GstBuffer *buffer);
+                       GstClockTime timestamp);

@@ -87,18 +87,41 @@ void gray_buffer_draft_regions(GstBuffer *buffer, size_t count) {
 typedef struct {
   const GstMetaInfo *info;
   GQuark draft, type;
-  const guint *x, *y, *width, *height;
+  const GrayResults *results;
+  const guint *x, *width;
+  int y, height; /* columns, since in an endless picture these outgrow 32 bits */
   size_t row, rows;
 } Regions;
 
+/* The rows of the frame that a region spans, where it may have started in an earlier one. */
+static void find_span(const Regions *regions, size_t row, double *top, double *bottom) {
+  const GrayResults *results = regions->results;
+  const double y = gray_results_get(results, regions->y, row) - (double)results->top;
+  *top = MAX(y, 0);
+  *bottom = y + gray_results_get(results, regions->height, row);
+}
+
+/* Skips the regions that ended before this frame. */
+static bool has_region(Regions *regions) {
+  for (double top, bottom; regions->results->top && regions->row < regions->rows; regions->row++) {
+    find_span(regions, regions->row, &top, &bottom);
+    if (top < bottom)
+      break;
+  }
+  return regions->row < regions->rows;
+}
+
 static void fill_region(GstVideoRegionOfInterestMeta *region, Regions *regions) {
   const size_t row = regions->row++;
+  double top = 0;
+  double bottom = 0;
+  find_span(regions, row, &top, &bottom);
   region->roi_type = regions->type;
   region->id = (int)row;
   region->x = regions->x[row];
-  region->y = regions->y[row];
+  region->y = (guint)top;
   region->w = regions->width[row];
-  region->h = regions->height[row];
+  region->h = (guint)(bottom - top);
 }
 
 static gboolean fill_or_remove_draft(GstBuffer *buffer, GstMeta **meta, gpointer data) {
@@ -106,7 +129,7 @@ static gboolean fill_or_remove_draft(GstBuffer *buffer, GstMeta **meta, gpointer
   GstVideoRegionOfInterestMeta *region = (GstVideoRegionOfInterestMeta *)*meta;
   if ((*meta)->info != regions->info || region->roi_type != regions->draft)
     return TRUE;
-  if (regions->row < regions->rows)
+  if (has_region(regions))
     fill_region(region, regions);
   else
     *meta = NULL;
@@ -118,11 +141,12 @@ void gray_buffer_add_regions(GstBuffer *buffer, const char *type, const GrayResu
                      .draft = draft_quark(),
                      .type = g_quark_from_static_string(type),
                      .x = integers_of(results, "x"),
-                     .y = integers_of(results, "y"),
+                     .results = results,
+                     .y = gray_results_find(results, "y"),
                      .width = integers_of(results, "width"),
-                     .height = integers_of(results, "height"),
+                     .height = gray_results_find(results, "height"),
                      .rows = results->rows};
   gst_buffer_foreach_meta(buffer, fill_or_remove_draft, &regions);
-  while (regions.row < regions.rows)
+  while (has_region(&regions))
     fill_region(add_region(buffer, regions.info), &regions);
 }

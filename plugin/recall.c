@@ -153,12 +153,20 @@ static GstFlowReturn submit_input_buffer(GstBaseTransform *transform, gboolean d
 static gboolean transform_meta(GstBaseTransform *transform, GstBuffer *output, GstMeta *meta,
                                GstBuffer *input) {
   const GstGrayBase *self = (GstGrayBase *)transform;
+  const GrayKeptMeta *kept = ((GstGrayRecall *)transform)->kept;
+  const bool same_size = gray_same_size(&self->input, &self->output);
+  if (gray_meta_is_results(meta)) {
+    GrayResultsMeta *copy = gray_results_meta_copy(output, meta);
+    copy->moved |= kept->moved || !(same_size || kept->same_view);
+    if (!same_size)
+      copy->resized =
+          copy->shared->width != self->output.width || copy->shared->height != self->output.height;
+    return FALSE;
+  }
   if (!PARENT->transform_meta(transform, output, meta, input))
     return FALSE;
   if (!gray_meta_follows_size(meta))
     return TRUE;
-  const GrayKeptMeta *kept = ((GstGrayRecall *)transform)->kept;
-  const bool same_size = gray_same_size(&self->input, &self->output);
   if (!kept->moved && !same_size && kept->same_view)
     gray_meta_scale(meta, input, &self->input, output, &self->output);
   return !kept->moved && same_size;

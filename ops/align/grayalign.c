@@ -45,7 +45,7 @@ static const GrayParameter parameters[] = {
     {"min-score", "A match with a lower score is uncertain", GRAY_REAL(least_score, 0.25, 0, 1)},
     {"correct", "Move the frame back, by total-x and total-y", GRAY_FLAG(correct, true)},
     {"border", "What a moved frame shows where it has no pixels", GRAY_CHOICE(border, borders)},
-    GRAY_POST_MESSAGES_PARAMETER(true),
+    GRAY_RESULTS_PARAMETERS,
     {0},
 };
 

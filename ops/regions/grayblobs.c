@@ -26,7 +26,7 @@ static const GrayParameter parameters[] = {
     {"max-detections",
      "How many of the largest regions get analytics metadata, where the plugin is built with that",
      GRAY_INT(most_detections, 100, 0, 10000), .pipelines_only = true},
-    GRAY_POST_MESSAGES_PARAMETER(true),
+    GRAY_RESULTS_PARAMETERS,
     {0},
 };
 

@@ -1,5 +1,6 @@
-/* Frames on the GPU, for applications that embed a pipeline. Build with `pkg-config gst-cudagray`.
- * Call these after gst_init, from any thread. They need the cudagray plugin to be installed. */
+/* Frames on the GPU and their results, for applications that embed a pipeline. Build with
+ * `pkg-config gst-cudagray`. Call these after gst_init, from any thread. They need the cudagray
+ * plugin to be installed. */
 #pragma once
 
 /* Early versions of CUDA 12 have a macro that breaks GLib's headers. */
@@ -74,5 +75,49 @@ gboolean gst_gray_memory_register(gconstpointer data, gsize size, GError **error
 /* Waits for any frame that is being fetched from the range that starts at `data`. The memory may
  * then be freed, even if this fails. */
 gboolean gst_gray_memory_unregister(gconstpointer data, GError **error);
+
+typedef enum {
+  GST_GRAY_COLUMN_INT32,
+  GST_GRAY_COLUMN_UINT32,
+  GST_GRAY_COLUMN_DOUBLE,
+  GST_GRAY_COLUMN_TEXT,
+  GST_GRAY_COLUMN_INT64
+} GstGrayColumnType;
+
+/* The table that an element such as grayblobs made of one frame. Nothing is copied: it and all that
+ * is read from it last for as long as the caller holds the buffer. */
+typedef struct {
+  const gchar *element; /* its name */
+  guint64 frame;        /* from 0, as that element counts */
+  gsize rows;
+  gsize count;        /* how many rows there would be if the list were not cut */
+  gint width, height; /* of the frame that was measured, in whose pixels all lengths are */
+
+  /*< private >*/
+  gconstpointer table, api;
+  guint64 absent_columns;
+  gpointer reserved[GST_PADDING];
+} GstGrayResults;
+
+/* `element` is an element's name, or a kind such as "grayblobs", or NULL for the last that measured
+ * the buffer. Once the picture has been moved or resized, the columns of positions are gone. */
+gboolean gst_gray_buffer_get_results(GstBuffer *buffer, const gchar *element,
+                                     GstGrayResults *results, GError **error);
+
+/* A column's name, or NULL after the last. `type` and `is_array` may be NULL. */
+const gchar *gst_gray_results_get_column(const GstGrayResults *results, guint index,
+                                         GstGrayColumnType *type, gboolean *is_array);
+
+/* A number for each row. These three give NULL unless there is such a column, of that type. */
+gconstpointer gst_gray_results_get_values(const GstGrayResults *results, const gchar *column,
+                                          GstGrayColumnType type, GError **error);
+
+/* One row's numbers, in a column of arrays such as histograms. */
+gconstpointer gst_gray_results_get_array(const GstGrayResults *results, const gchar *column,
+                                         GstGrayColumnType type, gsize row, gsize *length,
+                                         GError **error);
+
+const gchar *gst_gray_results_get_text(const GstGrayResults *results, const gchar *column,
+                                       gsize row, GError **error);
 
 G_END_DECLS

@@ -1,0 +1,6 @@
+/* The implementation of the results in gst/gray/gray.h. */
+#pragma once
+
+#include "api/table.h"
+
+extern const GrayResultsApi gray_results_api;
