@@ -9,6 +9,7 @@
   X(convolve) \
   X(gate) \
   X(keep) X(pair) X(recall) \
+  X(mask) \
   X(math) X(morph) X(resize) X(smooth) X(temporal) X(threshold)
 /* clang-format on */
 
