@@ -257,7 +257,8 @@ size_t cudagray_chain_waiting(const CudagrayChain *self) {
 
 long long cudagray_chain_origin(const CudagrayChain *self, int index) {
   NEW_CAUSE(cause);
-  const GrayStep *step = step_at(self, index, &cause);
+  const bool is_output = index == cudagray_chain_steps(self) && self->chain->gave_output;
+  const GrayStep *step = step_at(self, index - is_output, &cause);
   return step && step->is_reached ? (long long)step->trip.origin : -1;
 }
 

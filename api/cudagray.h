@@ -108,7 +108,7 @@ bool cudagray_chain_next(CudagrayChain *chain, const CudagrayImage *output, void
                          CudagrayError *error);
 
 /* Which run, from 0, brought the frame that a step saw in the last call, or that a graygate let
- * through; -1 if there was none. That of the last step is the output's. */
+ * through; -1 if there was none. The step after the last stands for the output. */
 long long cudagray_chain_origin(const CudagrayChain *chain, int step);
 
 /* Ends a stream. A step that holds its result back until then, as graytemporal step=0 does, sends

@@ -136,7 +136,7 @@ static bool link_step(const GrayChain *chain, int reader, const GrayJob *job, Gr
   GrayStep *keeper = index < 0 ? NULL : gray_chain_step(chain, index);
   const GrayPlane *kept = keeper ? kept_format(keeper, keeper->stage.setup.inputs, error) : NULL;
   if (!kept || !(keeper->stage.operation->keeping == GRAY_KEEPS_OTHER
-                     ? check_place(keeper, job, error)
+                     ? !job || check_place(keeper, job, error)
                      : check_lifetime(chain, index, reader, error)))
     return false;
   step->stage.keeper = &keeper->stage;

@@ -433,7 +433,7 @@ bool gray_chain_next(GrayChain *chain, const GrayJob *job, GrayError *error) {
   return gray_chain_waiting(chain) == 0 ||
          (check_plans(chain, error) && check_last_output(chain, job, error) &&
           gray_chain_prepare_gates(chain, error) &&
-          gray_chain_link(chain, gray_chain_next_gate(chain, 0), job, error) &&
+          gray_chain_link(chain, gray_chain_next_gate(chain, 0), NULL, error) &&
           open_gates(chain, 0, *job, false, error));
 }
 

@@ -18,6 +18,20 @@ static GstClockTime stream_time(const GstBaseTransform *transform, const GstBuff
              : GST_CLOCK_TIME_NONE;
 }
 
+void gray_take_settings(GstGrayBase *self, const GstBuffer *buffer) {
+  GstBaseTransform *transform = &self->parent;
+  const GstClockTime time = stream_time(transform, buffer);
+  if (GST_CLOCK_TIME_IS_VALID(time) &&
+      gst_object_has_active_control_bindings(GST_OBJECT(transform)))
+    gst_object_sync_values(GST_OBJECT(transform), time);
+  self->stage.time = GST_CLOCK_TIME_IS_VALID(time) ? (double)time / GST_SECOND : 0;
+  gray_stage_update(&self->stage);
+  if (self->stage.setup.declared_depth && self->stage.settings->bit_depth != self->bit_depth)
+    gst_base_transform_reconfigure_src(transform); /* the output's `depth` follows it */
+  self->bit_depth = self->stage.settings->bit_depth;
+  gray_skipping_follow_plan(self);
+}
+
 /* An empty buffer marked as a gap stands for no picture, so it goes on as a gap event. */
 static GstFlowReturn submit_input_buffer(GstBaseTransform *transform, gboolean discont,
                                          GstBuffer *buffer) {
@@ -29,17 +43,19 @@ static GstFlowReturn submit_input_buffer(GstBaseTransform *transform, gboolean d
     gst_buffer_unref(buffer);
     return GST_FLOW_OK;
   }
-  const GstClockTime time = stream_time(transform, buffer);
-  if (GST_CLOCK_TIME_IS_VALID(time) &&
-      gst_object_has_active_control_bindings(GST_OBJECT(transform)))
-    gst_object_sync_values(GST_OBJECT(transform), time);
-  self->stage.time = GST_CLOCK_TIME_IS_VALID(time) ? (double)time / GST_SECOND : 0;
-  gray_stage_update(&self->stage);
-  if (self->stage.setup.declared_depth && self->stage.settings->bit_depth != self->bit_depth)
-    gst_base_transform_reconfigure_src(transform); /* the output's `depth` follows it */
-  self->bit_depth = self->stage.settings->bit_depth;
-  gray_skipping_follow_plan(self);
+  gray_take_settings(self, buffer);
   return PARENT->submit_input_buffer(transform, discont, buffer);
+}
+
+bool gray_can_hand_on(const GstGrayBase *self, GstBuffer *frame, const GrayPlane *layout,
+                      gsize packed_size) {
+  GrayPlacement placement;
+  GrayError error;
+  error.kind = GRAY_OK;
+  return self->stage.plan && !self->has_demands && gray_same_format(layout, &self->output) &&
+         gray_buffer_place(frame, layout, packed_size, &placement, &error) &&
+         placement.first_row == 0 && placement.stride == self->output.stride &&
+         gst_buffer_get_size(frame) == gray_layout_size(&self->output);
 }
 
 /* Anyone else's memory is copied: a camera may refill it at once, or run out of buffers. */

@@ -1,6 +1,7 @@
 plugin_sources = files(
   'api.c', 'base.c', 'buffers.c', 'caps.c', 'joining.c', 'layout.c', 'messages.c', 'metas.c',
   'api_results.c', 'report.c', 'results_meta.c',
+  'gate.c',
   'keep.c', 'kept.c', 'recall.c', 'skipping.c',
   'plugin.c', 'properties.c', 'status.c', 'work.c',
   'memory/allocation.c', 'memory/host_pool.c', 'memory/memory.c', 'memory/pool.c', 'memory/promise.c',
@@ -20,6 +21,10 @@ if gst_cuda.found()
 else
   plugin_sources += files('yuv/nvcodec_stub.c')
 endif
+
+gst_analytics = dependency('gstreamer-analytics-1.0', required: get_option('analytics'))
+plugin_sources += files(gst_analytics.found() ? 'detections.c' : 'detections_stub.c')
+plugin_dependencies += gst_analytics
 
 plugin_core = static_library('plugin', plugin_sources,
   c_args: plugin_flags + ['-DPACKAGE="gst-cudagray"', version_flag],

@@ -3,6 +3,7 @@
 #include "core/log.h"
 #include "ops/operations.h"
 #include "plugin/api.h"
+#include "plugin/gate.h"
 #include "plugin/keep.h"
 #include "plugin/pair/graypair.h"
 #include "plugin/yuv/yuv.h"
@@ -32,6 +33,7 @@ static gboolean plugin_init(GstPlugin *plugin) {
   bool registered =
       gst_element_register(plugin, "grayfromyuv", GST_RANK_NONE, gst_gray_fromyuv_get_type()) &&
       gst_element_register(plugin, "graytoyuv", GST_RANK_NONE, gst_gray_toyuv_get_type()) &&
+      gst_element_register(plugin, "graygate", GST_RANK_NONE, gst_gray_gate_get_type()) &&
       gst_element_register(plugin, "graykeep", GST_RANK_NONE, gst_gray_keep_get_type()) &&
       gst_element_register(plugin, "graypair", GST_RANK_NONE, gst_gray_pair_get_type()) &&
       gst_element_register(plugin, "grayrecall", GST_RANK_NONE, gst_gray_recall_get_type());

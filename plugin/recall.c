@@ -2,6 +2,7 @@
  * those of a later frame, if a queue lay between. So they are negotiated as buffers come, and the
  * events that must follow the first caps wait until then. */
 #include "ops/operations.h"
+#include "plugin/buffers.h"
 #include "plugin/joining.h"
 #include "plugin/keep.h"
 #include "plugin/kept.h"
@@ -172,16 +173,6 @@ static gboolean transform_meta(GstBaseTransform *transform, GstBuffer *output, G
   return !kept->moved && same_size;
 }
 
-static bool can_hand_on(const GstGrayBase *self, const GrayKeptMeta *kept) {
-  GrayPlacement placement;
-  GrayError error;
-  error.kind = GRAY_OK;
-  return self->stage.plan && !self->has_demands && gray_same_format(&kept->layout, &self->output) &&
-         gray_buffer_place(kept->frame, &kept->layout, kept->packed_size, &placement, &error) &&
-         placement.first_row == 0 && placement.stride == self->output.stride &&
-         gst_buffer_get_size(kept->frame) == gray_layout_size(&self->output);
-}
-
 /* The output is that frame's picture again, and the others may not be where it is. */
 static void note_return(GstBuffer *output, const char *label) {
   GrayError error;
@@ -197,7 +188,7 @@ static GstFlowReturn generate_output(GstBaseTransform *transform, GstBuffer **ou
   GstGrayBase *self = (GstGrayBase *)transform;
   const GrayKeptMeta *kept = transform->queued_buf ? ((GstGrayRecall *)transform)->kept : NULL;
   GstFlowReturn flow = GST_FLOW_OK;
-  if (kept && can_hand_on(self, kept)) {
+  if (kept && gray_can_hand_on(self, kept->frame, &kept->layout, kept->packed_size)) {
     g_autoptr(GstBuffer) input = g_steal_pointer(&transform->queued_buf);
     *output = gst_gray_stand_in(kept->frame);
     PARENT->copy_metadata(transform, input, *output);

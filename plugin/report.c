@@ -1,5 +1,6 @@
 #include "plugin/report.h"
 
+#include "plugin/detections.h"
 #include "plugin/metas.h"
 
 static bool posts(const GrayStage *stage) {
@@ -7,9 +8,11 @@ static bool posts(const GrayStage *stage) {
 }
 
 static bool mark_buffer(GstGrayBase *self, GstBuffer *output, GrayError *error) {
-  const GrayStage *stage = &self->stage;
-  if (stage->operation->region_type)
+  GrayStage *stage = &self->stage;
+  if (stage->operation->region_type) {
     gray_buffer_add_regions(output, stage->operation->region_type, &stage->results);
+    gray_buffer_add_detections(output, stage);
+  }
   return !stage->shares_results || gray_results_meta_add(output, self->tables, stage, error);
 }
 

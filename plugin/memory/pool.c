@@ -1,7 +1,5 @@
 #include "plugin/memory/pool.h"
 
-G_DECLARE_FINAL_TYPE(GstGrayPool, gst_gray_pool, GST, GRAY_POOL, GstBufferPool)
-
 struct _GstGrayPool {
   GstBufferPool parent;
   GrayOwner owner;
