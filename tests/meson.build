@@ -12,6 +12,7 @@ other_suites = [
   'buffers', 'chains', 'depth', 'devices', 'fields', 'flatfield', 'joining', 'kept', 'metas',
   'negotiation', 'pair', 'pipelines', 'settings', 'sizes', 'skipping', 'stops', 'survival', 'yuv',
 ]
+other_suites += ['gate']
 simulator_suites = ['faults']
 
 heavy_suites = ['large'] # they need 8 GiB, so only the setup called heavy runs them
@@ -59,6 +60,7 @@ foreach target : targets
   endforeach
 endforeach
 
+subdir('analytics')
 subdir('library')
 subdir('programs')
 

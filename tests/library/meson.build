@@ -1,6 +1,7 @@
 # The C library and the core under it. Each suite is NAME.c.
 common_suites = ['footprints', 'fusion', 'images', 'kept', 'state', 'survival', 'words', 'programs']
 common_suites += ['history']
+common_suites += ['gate']
 library_suites = {
   'baseline': common_suites,
   'cuda': common_suites + ['device', 'drifting', 'strips'],
