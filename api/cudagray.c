@@ -13,7 +13,7 @@
 struct CudagrayChain {
   GrayChain *chain;
   CudagrayColumn columns[GRAY_MOST_RESULT_COLUMNS];
-  GPtrArray *texts[GRAY_MOST_RESULT_COLUMNS];
+  void *pointers[GRAY_MOST_RESULT_COLUMNS];
 };
 
 /* Only its kind is set, since clearing a whole message shows in the time of a small frame. */
@@ -31,6 +31,7 @@ static bool report(const GrayError *cause, CudagrayError *error) {
       [GRAY_ERROR_CONFLICT] = CUDAGRAY_ERROR_SETTINGS,
       [GRAY_ERROR_INPUT] = CUDAGRAY_ERROR_IMAGE,
       [GRAY_ERROR_INTERRUPTED] = CUDAGRAY_ERROR_INTERRUPTED,
+      [GRAY_ERROR_WRITE] = CUDAGRAY_ERROR_WRITE,
   };
   if (error) {
     error->kind = kinds[cause->kind];
@@ -66,7 +67,7 @@ void cudagray_chain_free(CudagrayChain *self) {
     return;
   gray_chain_free(self->chain);
   for (int i = 0; i < GRAY_MOST_RESULT_COLUMNS; i++)
-    g_clear_pointer(&self->texts[i], g_ptr_array_unref);
+    g_free(self->pointers[i]);
   g_free(self);
 }
 
@@ -245,12 +246,22 @@ bool cudagray_chain_gave_output(const CudagrayChain *self) {
   return self->chain->gave_output;
 }
 
+static bool writes_results(const CudagrayChain *self) {
+  bool writes = false;
+  for (int i = 0; i < cudagray_chain_steps(self); i++)
+    writes |= gray_chain_step(self->chain, i)->stage.settings->location != NULL;
+  return writes;
+}
+
 static bool finish_only_frame(CudagrayChain *self, const CudagrayImage *output, void *stream,
                               CudagrayError *error) {
+  const bool has_output = self->chain->gave_output;
+  if (has_output && !writes_results(self))
+    return true;
   if (!cudagray_chain_finish(self, output, stream, error))
     return false;
   NEW_CAUSE(cause);
-  if (output && !self->chain->gave_output)
+  if (output && !has_output && !self->chain->gave_output)
     gray_fail(&cause, GRAY_ERROR_SETTINGS, "a step skips the first frame, so one gives no output");
   return report(&cause, error);
 }
@@ -259,7 +270,7 @@ bool cudagray_run(const char *description, const CudagrayImage *input, const Cud
                   void *stream, CudagrayError *error) {
   CudagrayChain *self = cudagray_chain_new(description, error);
   bool done = self && cudagray_chain_run(self, input, output, stream, error) &&
-              (self->chain->gave_output || finish_only_frame(self, output, stream, error));
+              finish_only_frame(self, output, stream, error);
   if (done && !gray_runner_finish(self->chain->runner))
     done = report(&self->chain->runner->error, error);
   cudagray_chain_free(self);
@@ -270,19 +281,37 @@ const char *cudagray_chain_backend(const CudagrayChain *self) {
   return self->chain->runner ? self->chain->runner->backend->name : "none";
 }
 
-static CudagrayColumn column_of(CudagrayChain *self, const GrayResults *results, int index) {
+/* Texts and arrays need a pointer for each row. NULL on failure. */
+static void *pointers_for(const GrayResults *results, int index, GrayError *error) {
+  const GrayResultColumn *column = &results->columns[index];
+  void *rows = g_try_malloc_n(results->rows + 1, sizeof(CudagrayArray));
+  if (!rows)
+    gray_fail(error, GRAY_ERROR_MEMORY, "out of host memory for %zu results", results->rows);
+  for (size_t row = 0; rows && row < results->rows; row++) {
+    if (column->is_array) {
+      CudagrayArray *array = (CudagrayArray *)rows + row;
+      array->type = (CudagrayColumnType)column->type;
+      array->values = gray_results_array(results, index, row, &array->length);
+    } else {
+      ((const char **)rows)[row] = gray_results_option(results, index, row);
+    }
+  }
+  return rows;
+}
+
+static CudagrayColumn column_of(CudagrayChain *self, const GrayResults *results, int index,
+                                GrayError *error) {
   static_assert((int)CUDAGRAY_COLUMN_UINT32 == GRAY_RESULT_UINT &&
                 (int)CUDAGRAY_COLUMN_FLOAT64 == GRAY_RESULT_REAL &&
-                (int)CUDAGRAY_COLUMN_TEXT == GRAY_RESULT_OPTION);
+                (int)CUDAGRAY_COLUMN_TEXT == GRAY_RESULT_OPTION &&
+                (int)CUDAGRAY_COLUMN_INT64 == GRAY_RESULT_LONG);
   const GrayResultColumn *column = &results->columns[index];
-  CudagrayColumn view = {column->name, (CudagrayColumnType)column->type, results->values[index]};
-  if (column->type == GRAY_RESULT_OPTION) {
-    g_clear_pointer(&self->texts[index], g_ptr_array_unref);
-    self->texts[index] = g_ptr_array_new();
-    for (size_t row = 0; row < results->rows; row++)
-      g_ptr_array_add(self->texts[index],
-                      (void *)column->options[(int)gray_results_get(results, index, row)].name);
-    view.values = self->texts[index]->pdata;
+  CudagrayColumn view = {
+      column->name, column->is_array ? CUDAGRAY_COLUMN_ARRAY : (CudagrayColumnType)column->type,
+      results->values[index]};
+  if (column->is_array || column->type == GRAY_RESULT_OPTION) {
+    g_free(self->pointers[index]);
+    view.values = self->pointers[index] = pointers_for(results, index, error);
   }
   return view;
 }
@@ -292,12 +321,14 @@ bool cudagray_chain_results(CudagrayChain *self, int index, CudagrayResults *vie
   NEW_CAUSE(cause);
   const GrayResults *results =
       step_at(self, index, &cause) ? gray_chain_results(self->chain, index, &cause) : NULL;
+  int count = 0;
   for (int i = 0; results && i < results->column_count; i++)
-    self->columns[i] = column_of(self, results, i);
-  if (results)
+    if (gray_results_have(results, i))
+      self->columns[count++] = column_of(self, results, i, &cause);
+  if (results && !cause.kind)
     *view = (CudagrayResults){.rows = results->rows,
                               .count = results->count,
-                              .column_count = results->column_count,
+                              .column_count = count,
                               .columns = self->columns};
   return report(&cause, error);
 }

@@ -37,6 +37,7 @@ typedef enum {
   CUDAGRAY_ERROR_MEMORY,      /* of the host or the device */
   CUDAGRAY_ERROR_CUDA,        /* it is missing, unusable or has failed */
   CUDAGRAY_ERROR_INTERRUPTED, /* by cudagray_chain_interrupt */
+  CUDAGRAY_ERROR_WRITE,       /* to the file in `location` */
 } CudagrayErrorKind;
 
 typedef struct {
@@ -100,7 +101,9 @@ bool cudagray_chain_pair(CudagrayChain *chain, int step, const CudagrayImage *ot
                          CudagrayError *error);
 
 /* Ends a stream. A step that holds its result back until then, as graytemporal step=0 does, sends
- * it through the rest of the chain to `output`, which has the format that the runs' had. */
+ * it through the rest of the chain to `output`, which has the format that the runs' had.
+ * Files of results are completed. A step that has rows left, as grayblobs continuous=true may,
+ * gives them as its results. */
 bool cudagray_chain_finish(CudagrayChain *chain, const CudagrayImage *output, void *stream,
                            CudagrayError *error);
 
@@ -128,7 +131,16 @@ typedef enum {
   CUDAGRAY_COLUMN_UINT32,
   CUDAGRAY_COLUMN_FLOAT64,
   CUDAGRAY_COLUMN_TEXT, /* const char * */
+  CUDAGRAY_COLUMN_INT64,
+  CUDAGRAY_COLUMN_ARRAY, /* CudagrayArray */
 } CudagrayColumnType;
+
+/* One row's numbers, such as its histogram. */
+typedef struct {
+  CudagrayColumnType type;
+  size_t length;
+  const void *values;
+} CudagrayArray;
 
 typedef struct {
   const char *name;
@@ -144,11 +156,12 @@ typedef struct {
 } CudagrayResults;
 
 /* What a step measured in the last frame, which it waits for. The arrays last until the next call
- * on the chain. A step that measures nothing has no columns. */
+ * on the chain. Only the columns that the settings give are there, so find them by name. */
 bool cudagray_chain_results(CudagrayChain *chain, int step, CudagrayResults *results,
                             CudagrayError *error);
 
-/* Forgets every frame so far, captures included. Files that have changed are read again. */
+/* Forgets every frame so far, captures included. Files that have changed are read again, and a
+ * `location` starts anew, which needs `overwrite` unless it is changed. */
 void cudagray_chain_reset(CudagrayChain *chain);
 
 /* Any thread may call this. It makes the run in progress, or else the next, fail soon. */

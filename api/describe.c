@@ -96,6 +96,7 @@ static void operation(GString *json, const GrayOperation *it) {
   flag(json, "resizes", it->resizes);
   flag(json, "measures", it->measures);
   flag(json, "lists", it->lists);
+  flag(json, "has_last_rows", it->add_last_rows);
   text(json, "keeping", keepings[it->keeping]);
   g_string_append(json, "\"parameters\":[");
   const GraySchema *schema = gray_operation_schema(it);

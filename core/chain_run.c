@@ -2,6 +2,7 @@
 #include "core/backends.h"
 #include "core/chain_private.h"
 
+#include <math.h>
 #include <string.h>
 #include <time.h>
 
@@ -223,6 +224,36 @@ static bool prepare_run(GrayChain *chain, GrayRunner *runner, const GrayJob *job
          (!cause.kind || gray_fail_from(error, &cause, "%s", cause.message));
 }
 
+/* Calls one of the stage's functions for its results. */
+static bool call_stage(GrayStep *step, bool (*call)(GrayStage *, GrayError *), GrayError *error) {
+  GrayChain *chain = step->chain;
+  GrayError cause;
+  cause.kind = GRAY_OK;
+  if (call(&step->stage, &cause))
+    return true;
+  if (chain->runner && chain->runner->error.kind) {
+    guint index = 0;
+    g_ptr_array_find(chain->steps, step, &index);
+    return recover(chain, chain->runner, (int)index, error);
+  }
+  if (cause.kind == GRAY_ERROR_INTERRUPTED && chain->runner)
+    take_interruption(chain, chain->runner, error);
+  return gray_step_blame(step, &cause, error);
+}
+
+/* Before the frame, so that one which has nowhere to go is not counted. */
+static bool open_files(GrayChain *chain, GrayError *error) {
+  EACH_STEP (step, chain)
+    if (step->stage.shares_results && !call_stage(step, gray_stage_open_file, error))
+      return false;
+  return true;
+}
+
+static bool collect_and_write(GrayStage *stage, GrayError *error) {
+  return !stage->settings->location || stage->is_ending ||
+         (gray_stage_results(stage) && gray_stage_write_results(stage, error));
+}
+
 static bool end_frame(GrayChain *chain, GrayRunner *runner, int first, GrayError *error) {
   for (int i = first; i < first + chain->sequence.reached; i++) {
     GrayStep *step = gray_chain_step(chain, i);
@@ -233,13 +264,15 @@ static bool end_frame(GrayChain *chain, GrayRunner *runner, int first, GrayError
     if (runner->error.kind)
       return recover(chain, runner, i, error);
   }
+  for (int i = first; i < first + chain->sequence.reached && !error->kind; i++)
+    call_stage(gray_chain_step(chain, i), collect_and_write, error);
   return !take_refusal(chain, error) && !error->kind;
 }
 
 /* Takes a frame through the steps from `first` on. */
 static bool run_steps(GrayChain *chain, int first, GrayJob job, bool waits, GrayError *error) {
   GrayRunner *runner = chain->runner;
-  if (!gray_chain_link(chain, first, &job, error))
+  if (!gray_chain_link(chain, first, &job, error) || !open_files(chain, error))
     return false;
   chain->sequence.stages = (GrayStage *const *)chain->steps->pdata + first;
   chain->sequence.count = (int)chain->steps->len - first;
@@ -252,9 +285,11 @@ static bool run_steps(GrayChain *chain, int first, GrayJob job, bool waits, Gray
 }
 
 static bool run_once(GrayChain *chain, const GrayJob *given, GrayError *error) {
+  const double frames = (double)gray_chain_step(chain, 0)->stage.frames;
+  const double time = chain->frame_seconds > 0 ? frames * chain->frame_seconds : NAN;
   EACH_STEP (step, chain) {
     gray_stage_forget_results(&step->stage);
-    step->stage.time = (double)gray_chain_step(chain, 0)->stage.frames * chain->frame_seconds;
+    step->stage.time = time;
   }
   GrayRunner *runner = choose_runner(chain, given, error);
   if (!runner || !prepare_run(chain, runner, given, error))
@@ -368,17 +403,42 @@ static bool give_last(GrayChain *chain, int first, GrayJob job, GrayError *error
   return done;
 }
 
+/* They follow the rows of a frame that an earlier step has just let go. */
+static bool add_last_rows(GrayStage *stage, GrayError *error) {
+  if (!gray_stage_has_last_rows(stage))
+    return true;
+  GrayResults all;
+  gray_results_init(&all, stage->operation->columns);
+  const bool added = gray_stage_results(stage) &&
+                     gray_results_append(&all, &stage->results, error) &&
+                     gray_stage_add_last_rows(stage, error) &&
+                     (stage->results.count == 0 || gray_stage_write_results(stage, error)) &&
+                     gray_results_append(&all, &stage->results, error);
+  gray_stage_forget_results(stage);
+  const bool kept = added && gray_results_append(&stage->results, &all, error);
+  gray_results_clear(&all);
+  return kept;
+}
+
 bool gray_chain_finish(GrayChain *chain, const GrayJob *job, GrayError *error) {
   chain->gave_output = false;
+  EACH_STEP (step, chain)
+    if (step->stage.operation->add_last_rows) /* or the last frame's would be taken for them */
+      gray_stage_forget_results(&step->stage);
   for (int i = 0; chain->started && i < (int)chain->steps->len; i++) {
     GrayStage *stage = &gray_chain_step(chain, i)->stage;
     if (gray_stage_holds_back(stage) && !check_plans(chain, error))
       return false;
     if (gray_stage_holds_back(stage) && !give_last(chain, i, *job, error))
       return false;
+    if (!call_stage(gray_chain_step(chain, i), add_last_rows, error) ||
+        !call_stage(gray_chain_step(chain, i), gray_stage_finish_file, error))
+      return false;
     if (stage->operation->end)
       stage->operation->end(stage);
   }
+  EACH_STEP (step, chain)
+    gray_journal_close(&step->stage.file.journal);
   return true;
 }
 

@@ -126,7 +126,7 @@ typedef struct {
   const char *fault_advice; /* added to the message when the device fails */
 
   const GrayResultColumn *columns;
-  bool lists;              /* a frame has any number of rows, where others have at most one value */
+  bool lists; /* a frame's message has an array for each column, where others have a value */
   const char *region_type; /* each row is such a region, with the columns x, y, width and height */
 
   /* Optional. Finds the faults of a set of valid values that need no format to be seen. Here and in

@@ -37,10 +37,14 @@ typedef struct {
   {"post-messages", "Post each frame's results on the bus",                                        \
    GRAY_FLAG(common.post_messages, start), .pipelines_only = true, __VA_ARGS__}
 
-/* In its place, the rows for those whose results also go to a meta and a file. */
+bool gray_validate_location(const GrayValue *value, GrayError *error);
+
+/* The rows for operations whose results also go to a meta and a file. */
 #define GRAY_RESULTS_PARAMETERS                                                                    \
   GRAY_POST_MESSAGES_PARAMETER(true),                                                              \
-      {"location", "A .csv or .jsonl file to write the results to", GRAY_TEXT(common.location)}, { \
+      {"location", "A .csv or .jsonl file to write the results to", GRAY_TEXT(common.location),    \
+       .validate = gray_validate_location},                                                        \
+  {                                                                                                \
     "overwrite", "Replace a file that is already at the location",                                 \
         GRAY_FLAG(common.overwrite, false)                                                         \
   }

@@ -3,6 +3,7 @@
 #include "core/log.h"
 
 #include <glib.h>
+#include <math.h>
 #include <string.h>
 
 void gray_stage_init(GrayStage *stage, const GrayOperation *operation, GrayWarn warn, void *owner) {
@@ -43,6 +44,7 @@ void gray_stage_reset(GrayStage *stage, GrayReset reason) {
   if (reason != GRAY_RESET_ALL)
     return;
   stage->frames = 0;
+  gray_results_file_clear(&stage->file);
   if (stage->state)
     memset(stage->state, 0, stage->operation->state_size);
 }
@@ -133,11 +135,17 @@ static bool check(const GrayStage *stage, const GraySettings *settings, GrayErro
   return !stage->operation->check || stage->operation->check(settings, error);
 }
 
+static bool check_new_location(const GrayStage *stage, const GraySettings *settings,
+                               GrayError *error) {
+  return g_strcmp0(settings->location, stage->settings->location) == 0 ||
+         gray_results_file_check(settings, error);
+}
+
 static bool try_changes(GrayStage *stage, uint32_t rows, GrayError *error) {
   GraySettings *settings = gray_settings_copy(stage->settings);
   gray_changes_apply(&stage->waiting, rows, settings);
   const bool valid = gray_settings_equal(settings, stage->settings) ||
-                     (check(stage, settings, error) &&
+                     (check(stage, settings, error) && check_new_location(stage, settings, error) &&
                       (!stage->setup.runner || make_plan(stage, settings, error)));
   gray_settings_free(valid ? stage->settings : settings);
   if (valid) {
@@ -204,6 +212,7 @@ void gray_stage_unconfigure(GrayStage *stage) {
 
 void gray_stage_stop(GrayStage *stage) {
   gray_stage_unconfigure(stage);
+  gray_results_file_clear(&stage->file);
   gray_pending_switch(&stage->pending, false);
   gray_changes_drop(&stage->waiting, UINT32_MAX);
   gray_settings_free(g_steal_pointer(&stage->settings));
@@ -279,7 +288,7 @@ void gray_stage_process(GrayStage *stage, GrayRunner *runner, const GrayPlane *s
                                               .output = operation->measures ? NULL : dst,
                                               .top = runner->top,
                                               .frame = stage->frames,
-                                              .time = stage->time,
+                                              .time = isnan(stage->time) ? 0 : stage->time,
                                               .restarted = stage->restarted});
   if (runner->backend->end_range)
     runner->backend->end_range();
@@ -318,4 +327,28 @@ const GrayResults *gray_stage_results(GrayStage *stage) {
   stage->operation->collect(stage->plan, runner, &stage->results);
   stage->collected = !runner->error.kind;
   return stage->collected ? &stage->results : NULL;
+}
+
+/* The file */
+
+bool gray_stage_open_file(GrayStage *stage, GrayError *error) {
+  return gray_results_file_follow(&stage->file, stage->settings, stage->setup.runner, error);
+}
+
+bool gray_stage_write_results(GrayStage *stage, GrayError *error) {
+  const GrayRecord record = {&stage->results, gray_stage_last_frame(stage), stage->time};
+  GrayError warning;
+  warning.kind = GRAY_OK;
+  const bool written =
+      gray_stage_open_file(stage, error) &&
+      gray_results_file_write(&stage->file, &record, stage->setup.runner, &warning, error);
+  if (warning.kind)
+    stage->warn(stage->owner, &warning, false);
+  return written;
+}
+
+/* A stream with no frames leaves a file too. One that is already finished is left alone. */
+bool gray_stage_finish_file(GrayStage *stage, GrayError *error) {
+  return (stage->file.journal.path || gray_stage_open_file(stage, error)) &&
+         gray_results_file_finish(&stage->file, &stage->results, stage->setup.runner, error);
 }

@@ -5,6 +5,7 @@
 #include "core/kept.h"
 #include "core/operation.h"
 #include "core/pending.h"
+#include "core/results_file.h"
 
 /* `refusal` says that a live change did not take effect. Otherwise something was merely unused. */
 typedef void (*GrayWarn)(void *owner, const GrayError *warning, bool refusal);
@@ -25,7 +26,8 @@ struct GrayStage {
   GrayPlan *plan;      /* NULL while there is no format that the settings suit */
   GrayStorage storage; /* on the runner */
   uint64_t frames;
-  double time; /* of the next frame, which the front sets */
+  double time; /* of the next frame, which the front sets; NaN if it has none */
+  GrayResultsFile file;
   bool restarted, collected;
   uint32_t warned; /* the parameters that have been called unused */
 
@@ -97,6 +99,12 @@ static inline bool gray_stage_has_last_rows(const GrayStage *stage) {
   return stage->operation->add_last_rows && stage->plan && !stage->restarted;
 }
 bool gray_stage_add_last_rows(GrayStage *stage, GrayError *error);
+
+/* These do nothing unless `location` is or has been set. Writing opens the file if need be, and is
+ * for after the results have been collected. Finishing is for the end of a stream. */
+bool gray_stage_open_file(GrayStage *stage, GrayError *error);
+bool gray_stage_write_results(GrayStage *stage, GrayError *error);
+bool gray_stage_finish_file(GrayStage *stage, GrayError *error);
 
 /* There are then none until the next frame ends. */
 void gray_stage_forget_results(GrayStage *stage);

@@ -85,7 +85,9 @@ static GrayRunner *open_runner(GstGrayBase *self, GrayError *error) {
 static gboolean start(GstBaseTransform *transform) {
   GstGrayBase *self = (GstGrayBase *)transform;
   GrayError error = {};
-  GrayRunner *runner = gray_stage_start(&self->stage, &error) ? open_runner(self, &error) : NULL;
+  const bool is_ready = gray_stage_start(&self->stage, &error) &&
+                        gray_results_file_check(self->stage.settings, &error);
+  GrayRunner *runner = is_ready ? open_runner(self, &error) : NULL;
   if (!runner) {
     gray_stage_stop(&self->stage);
     gray_post(GST_ELEMENT(self), GST_MESSAGE_ERROR, &error);

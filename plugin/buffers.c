@@ -9,6 +9,8 @@
 #include "plugin/skipping.h"
 #include "plugin/work.h"
 
+#include <math.h>
+
 #define PARENT GST_BASE_TRANSFORM_CLASS(g_type_class_peek(GST_TYPE_BASE_TRANSFORM))
 
 static GstClockTime stream_time(const GstBaseTransform *transform, const GstBuffer *buffer) {
@@ -33,7 +35,7 @@ static GstFlowReturn submit_input_buffer(GstBaseTransform *transform, gboolean d
   if (GST_CLOCK_TIME_IS_VALID(time) &&
       gst_object_has_active_control_bindings(GST_OBJECT(transform)))
     gst_object_sync_values(GST_OBJECT(transform), time);
-  self->stage.time = GST_CLOCK_TIME_IS_VALID(time) ? (double)time / GST_SECOND : 0;
+  self->stage.time = GST_CLOCK_TIME_IS_VALID(time) ? (double)time / GST_SECOND : NAN;
   gray_stage_update(&self->stage);
   if (self->stage.setup.declared_depth && self->stage.settings->bit_depth != self->bit_depth)
     gst_base_transform_reconfigure_src(transform); /* the output's `depth` follows it */

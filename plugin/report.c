@@ -13,8 +13,9 @@ static bool mark_buffer(GstGrayBase *self, GstBuffer *output, GrayError *error) 
   return !stage->shares_results || gray_results_meta_add(output, self->tables, stage, error);
 }
 
+/* Whoever reads the message finds its rows in the file. */
 static void publish(GstGrayBase *self, GrayError *error) {
-  if (posts(&self->stage))
+  if (gray_stage_write_results(&self->stage, error) && posts(&self->stage))
     gray_post_results(&self->parent, self->unread, &self->stage, self->last_timestamp);
 }
 
@@ -47,5 +48,7 @@ void gray_report_end(GstGrayBase *self) {
   if (gray_stage_has_last_rows(stage) && gray_stage_add_last_rows(stage, &error) &&
       stage->results.count > 0)
     publish(self, &error);
+  if (!error.kind && !self->runner->error.kind)
+    gray_stage_finish_file(stage, &error);
   conclude(self, &error);
 }

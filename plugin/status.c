@@ -1,5 +1,7 @@
 #include "plugin/status.h"
 
+#include "core/journal.h"
+
 GrayStatus *gray_status_new(GstElement *element) {
   GrayStatus *status = g_atomic_rc_box_new0(GrayStatus);
   g_weak_ref_init(&status->element, element);
@@ -28,6 +30,7 @@ GError *gray_error_to_glib(const GrayError *error) {
       [GRAY_ERROR_CONFLICT] = GST_RESOURCE_ERROR_SETTINGS,
       [GRAY_ERROR_INPUT] = GST_STREAM_ERROR_FORMAT,
       [GRAY_ERROR_INTERRUPTED] = GST_RESOURCE_ERROR_FAILED,
+      [GRAY_ERROR_WRITE] = GST_RESOURCE_ERROR_WRITE,
   };
   /* A message may quote the user's text, or have been cut inside a character. */
   g_autofree char *text = g_utf8_make_valid(error->message, -1);

@@ -141,7 +141,9 @@ def section(operation: Operation, common: list[Row]) -> list[str]:
     parts = [f"## gray{operation.name}\n", "\n".join(facts) + "\n"]
     parts.append(properties([row for row in described["parameters"] if row not in common]))
     if operation.columns:
-        rows = [[f"`{it['name']}`", it["type"], f"{it['help']}."] for it in operation.columns]
+        rows = [
+            [f"`{it['name']}`", _help.type_of(it), f"{it['help']}."] for it in operation.columns
+        ]
         parts.append(table(["Result", "Type", "Meaning"], rows))
     return parts
 

@@ -62,7 +62,7 @@ class Camera:
 
 def measure(session, frame):
     moved = session(frame)
-    fields = dict(re.findall(r"([\w-]+)=\(\w+\)([^,;]+)", session.messages()[-1]))
+    fields = dict(re.findall(r"([\w-]+)=\(\w+\)< (\S+) >", session.messages()[-1]))
     return moved, np.array([float(fields["dx"]), float(fields["dy"])]), fields["status"]
 
 

@@ -59,6 +59,15 @@ foreach target : targets
   endforeach
 endforeach
 
+results_application = executable('gray-api-results', 'api/results.c', export_dynamic: true,
+  link_whole: support, include_directories: root, dependencies: [test_dependencies, api])
+foreach target : targets
+  if not target[0].startswith('avx')
+    test('results', results_application, args: [target[0], 'results'], suite: target[0],
+      env: environments[target[0]], depends: target[1], timeout: 300)
+  endif
+endforeach
+
 subdir('library')
 subdir('programs')
 
@@ -156,7 +165,7 @@ endif
 
 # QEMU aborts when a forked child starts threads.
 unemulated = meson.is_cross_build() ? ['-s', '/workers/a_forked_child_works_and_exits'] : []
-foreach name : ['morph', 'workers']
+foreach name : ['morph', 'results', 'workers']
   test(name, executable('gray-core-' + name, 'core' / name + '.c', link_with: [cpu, ops],
     include_directories: root, dependencies: glib), args: unemulated, suite: 'core', timeout: 300)
 endforeach

@@ -203,6 +203,7 @@ const GrayOperation gray_align_operation = {
     .plan_size = sizeof(Plan),
     .state_size = sizeof(Source),
     .columns = columns,
+    .lists = true,
     .check = check,
     .prepare = prepare,
     .clear = clear,

@@ -27,7 +27,7 @@ class Chain:
     of earlier frames is kept from call to call. `settings` are as for `set`, and can be arrays.
 
     Threads that share a chain take turns. A pickled or copied chain has the same settings, and
-    starts with no frames behind it.
+    starts with no frames behind it. Each copy that runs needs a `location` of its own.
     """
 
     __module__ = "cudagray"
@@ -77,7 +77,8 @@ class Chain:
 
     def finish(self, *, out: Array = None, results: bool | Step | Sequence[Step] = False) -> Any:
         """Ends the stream. It returns as a call does: with what a step such as graytemporal step=0
-        has held back until now, or else with None."""
+        has held back until now, or the rows that grayblobs continuous=true has left, or else with
+        None. Files of results are then complete, and free for other writers."""
         gives_pixels, measured = self._wanted(results)
         with self._lock:
             return _answer(*self._engine.finish(out, gives_pixels, measured), results)

@@ -69,6 +69,8 @@ class Engine:
         skipping = [i for i, (_, it) in enumerate(self.steps) if it.may_skip]
         self.may_skip = bool(skipping)
         self.always_reached = skipping[0] + 1 if skipping else len(self.steps)  # so many steps
+        # Whether a stream must be ended even though every frame came out.
+        self.must_end = any(it.has_last_rows for _, it in self.steps)
         self.first_warnings: list[str] = []
         # What the end of the stream may need: the paired frames, and how the last one ran.
         self.paired: dict[int, Array] = {}
@@ -80,6 +82,7 @@ class Engine:
 
     def set(self, step: int, name: str, value: Value) -> None:
         self.known = ()
+        self.must_end |= name == "location"
         self.native.set(step, name, value.export() if isinstance(value, Picture) else value)
 
     def start(self, settings: Iterable[Setting]) -> None:
@@ -153,6 +156,8 @@ class Engine:
         if out is None and gives_pixels:
             out = library.empty(frames, *self.output)
         if self.run_frame(library, frames, out, whole):
+            if whole and self.must_end:
+                return out, self.final_results(measured)
             return out, self.results(measured) if measured else []
         if whole and self.end(out):
             return out, self.results(measured)
@@ -162,6 +167,23 @@ class Engine:
 
     def results(self, measured: Sequence[int]) -> list[Any]:
         return [_results.of_frame(self.steps[i][1], self.native.results(i)) for i in measured]
+
+    def last_rows(self, step: int) -> _results.Reading | None:
+        """Those that ending the stream has given."""
+        reading = self.native.results(step) if self.steps[step][1].has_last_rows else None
+        return reading if reading and reading[1] else None
+
+    def final_results(self, measured: Sequence[int]) -> list[Any]:
+        """Ends the stream, whose last rows join the last frame's."""
+        readings = [self.native.results(step) for step in measured]
+        self.end(None)
+        return [
+            _results.of_frame(
+                self.steps[step][1],
+                _results.joined(reading, last) if (last := self.last_rows(step)) else reading,
+            )
+            for step, reading in zip(measured, readings)
+        ]
 
     def run_frame(self, library: Library, frame: Array, out: Array, afresh: bool) -> bool:
         """Whether it gave an output."""
@@ -207,7 +229,7 @@ class Engine:
         elif gives_pixels and model is not None:
             out = library.empty(model, model.shape, model.dtype)
         if not self.end(None if model is None else out):
-            return None, [None] * len(measured)
+            return None, [self.results([it])[0] if self.last_rows(it) else None for it in measured]
         return out, self.results(measured)
 
     def forget_arrays(self) -> None:
@@ -257,6 +279,13 @@ class Engine:
                         table.add(self.native.results(step))
                 if report:
                     report(index + 1, total)
+        if whole and self.must_end and not outputs:
+            if not total:  # no frame has made the chain forget the last call's
+                self.native.reset()
+            self.end(None)
+            for step, table in tables.items():
+                if last := self.last_rows(step):
+                    table.add(last)
         results = [tables[step].results(len(stack) - total) for step in measured]
         if not outputs:
             return out, results

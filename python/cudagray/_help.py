@@ -45,6 +45,10 @@ def values_of(parameter: Row) -> str:
     return f"{'integer' if kind == 'int' else 'real'}, {parameter['least']} {end}"
 
 
+def type_of(column: Row) -> str:
+    return f"{column['type']}{' array' * column['is_array']}"
+
+
 def use_of(parameter: Row) -> str:
     """Which choices it belongs to, in words."""
     if not parameter["selector"]:
@@ -88,6 +92,6 @@ def docstring(operation: Operation) -> str:
     if operation.columns:
         lines += ["", "Results", "-------"]
         lines += [
-            _entry(f"{it['name']} : {it['type']}", f"{it['help']}.") for it in operation.columns
+            _entry(f"{it['name']} : {type_of(it)}", f"{it['help']}.") for it in operation.columns
         ]
     return "\n".join(lines)

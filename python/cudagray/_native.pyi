@@ -37,7 +37,10 @@ class Chain:
         """The same bits."""
 
     def results(self, step: int, /) -> tuple[int, int, list[tuple[str, str, Any]]]:
-        """The rows, the count, and each column's name, dtype and bytes or list of texts."""
+        """The rows, the count, and each column's name, dtype and values.
+
+        Those are bytes, a list of texts, or a list with each array's dtype and bytes.
+        """
 
     def backend(self) -> str: ...
     def take_warnings(self) -> list[str]: ...

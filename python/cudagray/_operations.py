@@ -38,6 +38,11 @@ class Operation:
     def may_skip(self) -> bool:
         return "step" in self.parameters
 
+    @property
+    def has_last_rows(self) -> bool:
+        """Whether the end of a stream may add to its results."""
+        return bool(self.described["has_last_rows"])
+
     def parameter(self, word: str) -> Row:
         if word in self.parameters:
             return self.parameters[word]

@@ -5,14 +5,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._operations import Operation
+from ._operations import Operation, Row
 from ._warnings import warn
 
-Reading = tuple[int, int, list[tuple[str, str, Any]]]  # of one frame, from _native.Chain.results
+Columns = list[tuple[str, str, Any]]
+Reading = tuple[int, int, Columns]  # of one frame, from _native.Chain.results
 
 
 class Results(dict[str, NDArray[Any]]):
     """A NumPy array for each column, which pandas.DataFrame takes as it is.
+
+    A column of arrays, such as histograms, holds objects: a NumPy array for each row.
 
     The results of a stack start with the column "frame". `count` is how many rows there would be
     if no list were cut: a number for a frame, and an array with one for each frame of a stack.
@@ -23,7 +26,24 @@ class Results(dict[str, NDArray[Any]]):
 
 
 def _array(dtype: str, values: Any) -> NDArray[Any]:
+    if dtype == "O":
+        arrays = np.empty(len(values), object)  # np.array would make a matrix of equal lengths
+        for index, row in enumerate(values):
+            arrays[index] = _array(*row)
+        return arrays
     return np.array(values, str) if dtype == "U" else np.frombuffer(values, dtype)
+
+
+def _extend(columns: Columns, more: Columns) -> Columns:
+    if columns and [name for name, _, _ in columns] != [name for name, _, _ in more]:
+        raise ValueError("the columns changed in the middle of a stack: set them between calls")
+    for (_, _, values), (_, _, further) in zip(columns, more):
+        values.extend(further)
+    return columns or more
+
+
+def joined(first: Reading, second: Reading) -> Reading:
+    return first[0] + second[0], first[1] + second[1], _extend(first[2], second[2])
 
 
 def _warn_if_cut(operation: Operation, rows: int, count: int) -> None:
@@ -42,11 +62,12 @@ def of_frame(operation: Operation, reading: Reading) -> Results:
     return results
 
 
+def _dtype(column: Row) -> Any:
+    return object if column["is_array"] else str if column["type"] == "text" else column["type"]
+
+
 def of_nothing(operation: Operation) -> Results:
-    results = Results(
-        (column["name"], np.empty(0, str if column["type"] == "text" else column["type"]))
-        for column in operation.columns
-    )
+    results = Results((it["name"], np.empty(0, _dtype(it))) for it in operation.columns)
     results.count = 0
     return results
 
@@ -58,15 +79,13 @@ class Gatherer:
         self.operation = operation
         self.rows: list[int] = []
         self.counts: list[int] = []
-        self.columns: list[tuple[str, str, Any]] = []
+        self.columns: Columns = []
 
     def add(self, reading: Reading) -> None:
         rows, count, columns = reading
         self.rows.append(rows)
         self.counts.append(count)
-        for (_, _, values), (_, _, more) in zip(self.columns, columns):
-            values.extend(more)
-        self.columns = self.columns or columns
+        self.columns = _extend(self.columns, columns)
 
     def results(self, empty: int = 0) -> Results:
         """`empty` frames were left out for having no pixels."""

@@ -21,9 +21,10 @@ static PyObject *cuda_error;
 
 static PyObject *fail(const CudagrayError *error) {
   if (!PyErr_Occurred())
-    PyErr_SetString(error->kind == CUDAGRAY_ERROR_MEMORY ? PyExc_MemoryError
-                    : error->kind == CUDAGRAY_ERROR_CUDA ? cuda_error
-                                                         : PyExc_ValueError,
+    PyErr_SetString(error->kind == CUDAGRAY_ERROR_MEMORY  ? PyExc_MemoryError
+                    : error->kind == CUDAGRAY_ERROR_WRITE ? PyExc_OSError
+                    : error->kind == CUDAGRAY_ERROR_CUDA  ? cuda_error
+                                                          : PyExc_ValueError,
                     error->message);
   return NULL;
 }
@@ -240,19 +241,32 @@ static PyObject *chain_finish(Chain *self, PyObject *arguments) {
   return done ? outcome_of(self) : fail(&error);
 }
 
+static const struct {
+  const char *dtype;
+  size_t bytes;
+} column_types[] = {[CUDAGRAY_COLUMN_INT32] = {"i4", 4},   [CUDAGRAY_COLUMN_UINT32] = {"u4", 4},
+                    [CUDAGRAY_COLUMN_FLOAT64] = {"f8", 8}, [CUDAGRAY_COLUMN_TEXT] = {"U"},
+                    [CUDAGRAY_COLUMN_INT64] = {"i8", 8},   [CUDAGRAY_COLUMN_ARRAY] = {"O"}};
+
+static PyObject *numbers_object(CudagrayColumnType type, const void *values, size_t count) {
+  return PyByteArray_FromStringAndSize(values, (Py_ssize_t)(count * column_types[type].bytes));
+}
+
+static PyObject *array_list(const CudagrayArray *arrays, size_t count) {
+  PyObject *list = PyList_New(0);
+  for (size_t i = 0; list && i < count; i++)
+    append(&list,
+           Py_BuildValue("sN", column_types[arrays[i].type].dtype,
+                         numbers_object(arrays[i].type, arrays[i].values, arrays[i].length)));
+  return list;
+}
+
 static PyObject *column_object(const CudagrayColumn *column, size_t rows) {
-  static const struct {
-    const char *dtype;
-    size_t bytes;
-  } types[] = {[CUDAGRAY_COLUMN_INT32] = {"i4", 4},
-               [CUDAGRAY_COLUMN_UINT32] = {"u4", 4},
-               [CUDAGRAY_COLUMN_FLOAT64] = {"f8", 8},
-               [CUDAGRAY_COLUMN_TEXT] = {"U"}};
-  const size_t bytes = types[column->type].bytes;
-  return Py_BuildValue(
-      "ssN", column->name, types[column->type].dtype,
-      bytes ? PyByteArray_FromStringAndSize(column->values, (Py_ssize_t)(rows * bytes))
-            : text_list(column->values, rows));
+  return Py_BuildValue("ssN", column->name, column_types[column->type].dtype,
+                       column->type == CUDAGRAY_COLUMN_TEXT ? text_list(column->values, rows)
+                       : column->type == CUDAGRAY_COLUMN_ARRAY
+                           ? array_list(column->values, rows)
+                           : numbers_object(column->type, column->values, rows));
 }
 
 static PyObject *chain_results(Chain *self, PyObject *arguments) {

@@ -74,14 +74,20 @@ typedef struct {
   char status[16];
 } Drift;
 
+static const GValue *only_value(const GstStructure *fields, const char *column) {
+  const GValue *array = gst_structure_get_value(fields, column);
+  fail_unless(field_of(fields, "count") == 1 && gst_value_array_get_size(array) == 1);
+  return gst_value_array_get_value(array, 0);
+}
+
 static Drift drift_of(Rig *rig) {
   GstStructure *fields = next_report(rig->bus, "grayalign");
-  Drift drift = {};
-  fail_unless(gst_structure_get(fields, "dx", G_TYPE_DOUBLE, &drift.dx, "dy", G_TYPE_DOUBLE,
-                                &drift.dy, "total-x", G_TYPE_DOUBLE, &drift.total_x, "total-y",
-                                G_TYPE_DOUBLE, &drift.total_y, "score", G_TYPE_DOUBLE, &drift.score,
-                                NULL));
-  g_strlcpy(drift.status, gst_structure_get_string(fields, "status"), sizeof drift.status);
+  Drift drift = {.dx = g_value_get_double(only_value(fields, "dx")),
+                 .dy = g_value_get_double(only_value(fields, "dy")),
+                 .total_x = g_value_get_double(only_value(fields, "total-x")),
+                 .total_y = g_value_get_double(only_value(fields, "total-y")),
+                 .score = g_value_get_double(only_value(fields, "score"))};
+  g_strlcpy(drift.status, g_value_get_string(only_value(fields, "status")), sizeof drift.status);
   gst_structure_free(fields);
   return drift;
 }

@@ -1,5 +1,6 @@
-/* libFuzzer's entry for what users type (masks, matrices, regions) and for their PNG and TIFF
- * files. */
+/* libFuzzer's entry for what users type (masks, matrices, regions, conditions) and for their PNG
+ * and TIFF files. */
+#include "core/condition.h"
 #include "io/picture.h"
 #include "io/region.h"
 #include "io/stack.h"
@@ -32,6 +33,29 @@ static void try_text(const uint8_t *data, size_t size) {
   GrayBox box = {};
   if (is_accepted(gray_region_parse(text, &box, &errors[2]), &errors[2]))
     g_assert_true(box.left >= 0 && box.left < box.right && box.top >= 0 && box.top < box.bottom);
+}
+
+static void try_condition(const uint8_t *data, size_t size) {
+  static const GrayOption statuses[] = {{"ok"}, {"out-of-range"}, {0}};
+  static const GrayResultColumn columns[] = {
+      {"area", NULL, GRAY_RESULT_INT}, {"max-x", NULL, GRAY_RESULT_REAL},
+      {"sum", NULL, GRAY_RESULT_LONG}, {"status", NULL, GRAY_RESULT_OPTION, statuses},
+      {"histogram", .is_array = true}, {0}};
+  g_autofree char *text = g_strndup((const char *)data, size);
+  GrayError errors[3] = {};
+  GrayCondition condition;
+  const bool has_syntax = is_accepted(
+      gray_condition_parse(&condition, text, (GrayConditionWords){"when"}, &errors[0]), &errors[0]);
+  const GrayConditionWords words = {"when", columns, GRAY_COLUMN_BIT(2), .has_count = true};
+  if (!is_accepted(gray_condition_parse(&condition, text, words, &errors[1]), &errors[1]))
+    return;
+  g_assert_true(has_syntax && !(condition.reads & (GRAY_COLUMN_BIT(2) | GRAY_COLUMN_BIT(4))));
+  GrayResults results;
+  gray_results_init(&results, columns);
+  g_assert_true(gray_results_add(&results, (double[]){9, 0.5, 0, 1, 0}, &errors[2]));
+  g_assert_true(gray_condition_holds_for_any(&condition, &results) ==
+                gray_condition_holds(&condition, &results, 0));
+  gray_results_clear(&results);
 }
 
 /* Without this, no change to a PNG would get past its checksums. */
@@ -86,6 +110,7 @@ static void try_file(const uint8_t *data, size_t size) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   try_text(data, size);
+  try_condition(data, size);
   try_file(data, size);
   return 0;
 }
