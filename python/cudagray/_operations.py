@@ -36,7 +36,12 @@ class Operation:
 
     @property
     def may_skip(self) -> bool:
-        return "step" in self.parameters
+        return "step" in self.parameters or self.name == "gate"
+
+    @property
+    def has_last_rows(self) -> bool:
+        """Whether the end of a stream may add to its results."""
+        return bool(self.described["has_last_rows"])
 
     def parameter(self, word: str) -> Row:
         if word in self.parameters:
