@@ -40,6 +40,7 @@ kernel_files = [
   'point/point',
   'regions/regions',
   'smooth/gaussian', 'smooth/median', 'smooth/window',
+  'spots/levels', 'spots/list',
   'temporal/temporal',
 ]
 depths = ['8', '16']

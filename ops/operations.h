@@ -8,6 +8,7 @@
   X(align) \
   X(convolve) \
   X(keep) X(pair) X(recall) \
+  X(spots) \
   X(math) X(morph) X(resize) X(smooth) X(temporal) X(threshold)
 /* clang-format on */
 

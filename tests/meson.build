@@ -6,6 +6,7 @@ endforeach
 # Each suite is elements/NAME.c. The first list runs on every instruction set as well.
 pixel_suites = [
   'align', 'background', 'blobs', 'convolve', 'filter', 'levels', 'math', 'morph', 'resize', 'smooth',
+  'spots',
   'temporal', 'threshold',
 ]
 other_suites = [
@@ -130,7 +131,7 @@ script_environment = {
 }
 foreach target : ['baseline', 'cuda']
   backend = target == 'cuda' ? 'cuda' : 'cpu'
-  foreach script : ['calibration', 'conformance', 'drift', 'examples', 'temporal_conformance']
+  foreach script : ['calibration', 'conformance', 'drift', 'examples', 'temporal_conformance', 'tracking']
     test(script, python, args: [files(script + '.py'), '--backend', backend], suite: [target, 'python'],
       env: script_environment, depends: [plugin, bridge, example_programs], timeout: 900)
   endforeach
