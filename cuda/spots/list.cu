@@ -111,6 +111,7 @@ struct Settle : BitStep {
 };
 
 struct Thin : BitStep {
+  static constexpr int resident_blocks = 4; /* with more, it would spill registers */
   struct Shared : BitStep::Shared {
     uint32_t staying[group_words];
   };

@@ -26,7 +26,8 @@ GRAY_INLINE uint32_t gray_band(const uint32_t *blurred, uint32_t box_sum, GrayDi
                                uint32_t least) {
   const uint32_t gaussian = (uint32_t)(gray_blur(blurred) >> 23);
   const uint32_t mean = gray_divide(box_sum, by_box) << gray_band_fraction(DEPTH);
-  return gaussian > mean && gaussian - mean >= least ? gaussian - mean : 0;
+  const uint32_t band = (gaussian > mean ? gaussian : mean) - mean;
+  return band >= least ? band : 0;
 }
 
 typedef struct {

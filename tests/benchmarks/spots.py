@@ -45,7 +45,7 @@ def _pattern(rule, image):
 
 def cases(case):
     stripes = partial(_pattern, lambda y, x: x % 8 == 0)
-    checkerboard = partial(_pattern, lambda y, x: ((x + y) % 2 == 0) | (x + y == 1))
+    checkerboard = partial(_pattern, lambda y, x: (x + y) % 2 / (1 + (y < 50)))
     return [
         case(
             "spots, 10,000",

@@ -297,16 +297,16 @@ TEST(the_largest_settings) {
   }
 }
 
-/* Every pixel of a ridge or of one colour is a peak, and their masses tie. */
+/* Every pixel of a ridge or of one colour is a peak, and their masses tie. The fainter part puts
+ * the others above the percentile. */
 TEST(stripes_checkerboards_and_plateaus) {
   for (int i = 0; i < 18; i++) {
     g_autoptr(Image) image = image_flat(gray_formats[i / 6], 100, 70, 0);
     EACH_PIXEL (image, x, y) {
       const bool on[] = {x % 8 == 0,      y % 4 < 2,           (x + y) % 6 == 0,
                          (x + y) % 2 > 0, (x / 4 + y / 4) % 2, x % 40 > 8 && y % 30 > 8};
-      AT(image, x, y) = on[i % 6] * image_maximum(image);
+      AT(image, x, y) = on[i % 6] * image_maximum(image) / (x < 80 ? 1 : 2);
     }
-    AT(image, 0, 0) = image_maximum(image) / 2;
     Choice choice = usual(i % 4 ? 11 : 5);
     choice.percentile = choice.threshold = 0;
     fail_unless(check(image, choice) > 0, "pattern %d has no spot", i);
