@@ -9,6 +9,7 @@
 #include "ops/fused/kernels.h"
 #include "ops/geometry/kernels.h"
 #include "ops/histogram/kernels.h"
+#include "ops/mask/kernels.h"
 #include "ops/math/kernels.h"
 #include "ops/morph/kernels.h"
 #include "ops/point/kernels.h"
@@ -24,6 +25,7 @@
   GRAY_FUSED_KERNELS(X)                                                                            \
   GRAY_GEOMETRY_KERNELS(X)                                                                         \
   GRAY_HISTOGRAM_KERNELS(X)                                                                        \
+  GRAY_MASK_KERNELS(X)                                                                             \
   GRAY_MATH_KERNELS(X)                                                                             \
   GRAY_SPOTS_KERNELS(X)                                                                            \
   GRAY_TEMPORAL_KERNELS(X)                                                                         \

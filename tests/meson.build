@@ -5,9 +5,8 @@ endforeach
 
 # Each suite is elements/NAME.c. The first list runs on every instruction set as well.
 pixel_suites = [
-  'align', 'background', 'blobs', 'convolve', 'filter', 'levels', 'math', 'morph', 'resize', 'smooth',
-  'spots',
-  'temporal', 'threshold',
+  'align', 'background', 'blobs', 'convolve', 'filter', 'levels', 'mask', 'math', 'morph', 'resize', 'smooth',
+  'spots', 'temporal', 'threshold',
 ]
 other_suites = [
   'buffers', 'chains', 'depth', 'devices', 'fields', 'flatfield', 'joining', 'kept', 'metas',
