@@ -48,6 +48,8 @@ def blobs(
     min_area: _Int | None = 1,
     max_area: _Int | None = 0,
     max_blobs: _Int | None = 1000,
+    location: _Path | ArrayLike | None = None,
+    overwrite: _Flag | None = False,
     backend: Literal["auto", "cuda", "cpu"] | None = "auto",
     cuda_device_id: _Int | None = -1,
     n_threads: _Int | None = 0,
@@ -211,6 +213,8 @@ def align(
     min_score: _Real | None = 0.25,
     correct: _Flag | None = True,
     border: Literal["zero", "replicate"] | None = "zero",
+    location: _Path | ArrayLike | None = None,
+    overwrite: _Flag | None = False,
     backend: Literal["auto", "cuda", "cpu"] | None = "auto",
     cuda_device_id: _Int | None = -1,
     n_threads: _Int | None = 0,
@@ -231,6 +235,8 @@ def align(
     min_score: _Real | None = 0.25,
     correct: _Flag | None = True,
     border: Literal["zero", "replicate"] | None = "zero",
+    location: _Path | ArrayLike | None = None,
+    overwrite: _Flag | None = False,
     backend: Literal["auto", "cuda", "cpu"] | None = "auto",
     cuda_device_id: _Int | None = -1,
     n_threads: _Int | None = 0,
@@ -263,6 +269,27 @@ def convolve(
     progress: _Progress = None,
 ) -> _Array:
     """Filters gray video with a matrix, sharpens it, or finds its gradients and edges."""
+
+def spots(
+    frames: object,
+    /,
+    *,
+    diameter: _Int | None = 11,
+    separation: _Real | None = 0.0,
+    min_mass: _Real | None = 0.0,
+    max_size: _Real | None = 0.0,
+    percentile: _Real | None = 64.0,
+    invert: _Flag | None = False,
+    smoothing_size: _Int | None = 0,
+    threshold: _Real | None = 1.0,
+    location: _Path | ArrayLike | None = None,
+    overwrite: _Flag | None = False,
+    backend: Literal["auto", "cuda", "cpu"] | None = "auto",
+    cuda_device_id: _Int | None = -1,
+    n_threads: _Int | None = 0,
+    progress: _Progress = None,
+) -> Results:
+    """Finds spots to a fraction of a pixel, as trackpy's locate does."""
 
 def mask(
     frames: _Array,
