@@ -72,12 +72,12 @@ static uint32_t filter_along(const GraySpotSearch *search, const uint32_t *blurr
 
   const GrayDivisor by_box = search->by_box;
   const uint32_t least = search->least_band;
-  uint32_t highest = 0;
-  for (ptrdiff_t x = 0; x < width; x++) {
+  for (ptrdiff_t x = 0; x < width; x++)
     band[x] = gray_band(blurred + x - GRAY_BLUR_REACH, means[x + reach] - means[x - reach - 1],
                         by_box, least);
+  uint32_t highest = 0; /* in the loop above, it would keep gcc from vectorising */
+  for (int x = 0; x < width; x++)
     highest = band[x] > highest ? band[x] : highest;
-  }
   memset(band + width, 0, (size_t)(search->pitch - width) * sizeof *band);
   return highest;
 }

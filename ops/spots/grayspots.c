@@ -37,7 +37,7 @@ static const GrayParameter parameters[] = {
      GRAY_INT(diameter, 11, 3, MOST_DIAMETER), .validate = validate_diameter},
     {"separation", "Of two spots that are closer, the lighter is left out. 0 is diameter + 1",
      GRAY_REAL(separation, 0, 0, 500), .validate = validate_separation},
-    {"min-mass", "A spot's mass must be above this", GRAY_REAL(least_mass, 0, 0, 1e10)},
+    {"min-mass", "A spot's mass must be above this", GRAY_REAL(least_mass, 0, 0, INT32_MAX)},
     {"max-size", "A spot's size must be below this. 0 is no limit",
      GRAY_REAL(most_size, 0, 0, GRAY_MAX_SIDE)},
     {"percentile", "A spot's peak must be above this percentile of the filtered levels but 0",
@@ -102,7 +102,7 @@ static bool prepare(void *result, const void *given, const GraySetup *setup, Gra
       .margin = gray_max(gray_max(settings->diameter, box) / 2, (int)separation / 2 - 1),
       .radius = settings->diameter / 2,
       /* A little less, so that `collect` decides by the very number that it gives. */
-      .least_mass = (uint64_t)fmin(settings->least_mass * plan->unit * (1 - 1e-12), 0x1.fp63),
+      .least_mass = (uint64_t)(settings->least_mass * plan->unit * (1 - 1e-12)),
       .separation = (int)lround(separation * GRAY_SPOT_STEPS),
   };
   draw_disk(&plan->search);

@@ -25,7 +25,7 @@ def _like(image):
 
 
 def _trackpy(image):
-    """Without the size and the signal, which is its fastest call. It uses numba if that is there."""
+    """Its fastest call, which leaves out the size and the signal. It uses numba if it can."""
     trackpy = particles.import_trackpy()
     if not trackpy:
         return None

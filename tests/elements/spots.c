@@ -186,7 +186,8 @@ static GArray *expected_spots(const Image *image, Choice choice) {
 }
 
 static double entry(const GstStructure *report, const char *name, int index) {
-  return g_value_get_double(gst_value_array_get_value(gst_structure_get_value(report, name), index));
+  return g_value_get_double(
+      gst_value_array_get_value(gst_structure_get_value(report, name), index));
 }
 
 static GstStructure *measure(Rig *rig, const Image *image) {
@@ -338,8 +339,8 @@ TEST(longest_sides) {
   for (int tall = 0; tall < 2; tall++) {
     const int length = testing_simulator() && tall ? 5000 : 65536;
     g_autoptr(Image) image = image_flat(GRAY16_LE, tall ? 9 : length, tall ? length : 9, 0);
-    for (double along = length - 5.3; along > 0; along -= 1000)
-      add_spot(image, tall ? 4 : along, tall ? along : 4, 1, 60000);
+    for (int along = length - 5; along > 0; along -= 1000)
+      add_spot(image, tall ? 4 : along - 0.3, tall ? along - 0.3 : 4, 1, 60000);
     fail_unless_equals_int(check(image, usual(7)), length / 1000 + (length % 1000 > 0));
   }
 }
