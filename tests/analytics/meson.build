@@ -1,7 +1,7 @@
 # Each suite is NAME.c, with the GStreamer that it needs. With an older one it shows as skipped.
-analytics_suites = {'detections': '>= 1.24', 'tracking': '>= 1.28'}
+analytics_suites = {'detections': '>= 1.24', 'ioutracker': '>= 1.28'}
 if gst_analytics.found()
-  analytics_runner = executable('gray-analytics-tests', 'detections.c', 'tracking.c',
+  analytics_runner = executable('gray-analytics-tests', 'detections.c', 'ioutracker.c',
     link_whole: support, include_directories: root, dependencies: [test_dependencies, gst_analytics])
 endif
 foreach suite, version : analytics_suites
