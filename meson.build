@@ -40,6 +40,7 @@ kernel_files = [
   'point/point',
   'regions/regions',
   'smooth/gaussian', 'smooth/median', 'smooth/window',
+  'stats/distributions', 'stats/tile_sums',
   'temporal/temporal',
 ]
 depths = ['8', '16']

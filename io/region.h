@@ -3,5 +3,12 @@
 #include "core/error.h"
 #include "core/plane.h"
 
+#include <glib.h>
+
 /* Reads "x,y,width,height", with any of the separators of io/rows.h. */
 bool gray_region_parse(const char *text, GrayBox *box, GrayError *error);
+
+enum { GRAY_MOST_BOXES = 65536 };
+
+/* Reads a row like that for each region. Returns at least one GrayBox, or NULL. */
+GArray *gray_regions_parse(const char *text, GrayError *error);

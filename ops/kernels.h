@@ -14,6 +14,7 @@
 #include "ops/point/kernels.h"
 #include "ops/regions/kernels.h"
 #include "ops/smooth/kernels.h"
+#include "ops/stats/kernels.h"
 #include "ops/temporal/kernels.h"
 
 #define GRAY_KERNELS(X)                                                                            \
@@ -24,6 +25,7 @@
   GRAY_GEOMETRY_KERNELS(X)                                                                         \
   GRAY_HISTOGRAM_KERNELS(X)                                                                        \
   GRAY_MATH_KERNELS(X)                                                                             \
+  GRAY_STATS_KERNELS(X)                                                                            \
   GRAY_TEMPORAL_KERNELS(X)                                                                         \
   GRAY_MORPH_KERNELS(X) GRAY_POINT_KERNELS(X) GRAY_REGIONS_KERNELS(X) GRAY_SMOOTH_KERNELS(X)
 

@@ -8,6 +8,7 @@
   X(align) \
   X(convolve) \
   X(keep) X(pair) X(recall) \
+  X(stats) \
   X(math) X(morph) X(resize) X(smooth) X(temporal) X(threshold)
 /* clang-format on */
 

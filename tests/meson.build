@@ -6,6 +6,7 @@ endforeach
 # Each suite is elements/NAME.c. The first list runs on every instruction set as well.
 pixel_suites = [
   'align', 'background', 'blobs', 'convolve', 'filter', 'levels', 'math', 'morph', 'resize', 'smooth',
+  'stats',
   'temporal', 'threshold',
 ]
 other_suites = [
