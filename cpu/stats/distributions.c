@@ -7,7 +7,7 @@ typedef struct {
   const GrayPlane *src;
   const GrayDistributions *wanted;
   uint32_t *counters;
-  const GrayPatch *region; /* the large one at work */
+  const GrayStatsArea *region; /* the large one at work */
 } Job;
 
 /* Below this, going through a table of every level would take longer than the pixels do. */
@@ -34,14 +34,14 @@ static void count_pixels(const GrayPlane *part, uint32_t bins, int bits, uint32_
   for (int y = 0; y < part->height; y++) {
     const loose_pixel *row = row_of(part, y);
     for (int x = 0; x < part->width; x++)
-      counts[gray_bin_of(gray_reorder(row[x], part->swapped), bins, bits)]++;
+      counts[gray_histogram_bin(gray_reorder(row[x], part->swapped), bins, bits)]++;
   }
 }
 
 static void do_small_regions(const void *context, int first, int end, void *scratch) {
   const Job *job = context;
   const GrayDistributions *wanted = job->wanted;
-  for (const GrayPatch *region = wanted->regions + first; region < wanted->regions + end; region++) {
+  for (const GrayStatsArea *region = wanted->regions + first; region < wanted->regions + end; region++) {
     const GrayPlane part = gray_crop(job->src, region->box);
     if (wanted->bins && !is_large(&part))
       count_pixels(&part, wanted->bins, wanted->bits, job->counters + region->first_bin);
@@ -69,7 +69,7 @@ static void do_large_region(GrayRunner *runner, const Job *job, const GrayPlane 
     GRAY_VARIANT(histogram)(runner, part, memset(levels, 0, BINS * sizeof *levels));
     for (uint32_t level = 0; level < BINS; level++)
       if (levels[level])
-        counts[gray_bin_of(level, wanted->bins, wanted->bits)] += levels[level];
+        counts[gray_histogram_bin(level, wanted->bins, wanted->bits)] += levels[level];
   }
   if (wanted->profiles)
     gray_run_bands(runner, &(GrayBands){profile_band, job, part->height, gray_plane_bytes(part),

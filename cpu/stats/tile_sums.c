@@ -91,20 +91,20 @@ static void place_extreme(const GrayPlane *src, GrayBox box, int kind, GrayTileS
 
 typedef struct {
   const GrayPlane *src;
-  const GraySurvey *survey;
+  const GrayStatsRequest *request;
   GrayTileSums *sums;
 } Job;
 
 SPECIALISED void add_strip(const Job *job, GrayBox box, bool swapped, Strip *strip,
                            GrayTileSums *sums) {
   const int width = box.right - box.left;
-  const pixel white = (pixel)job->survey->white;
+  const pixel white = (pixel)job->request->white;
   GrayNearMoments moments = {};
   memset(strip->once, 0, sizeof(wide_pixel) * width);
   memset(strip->twice, 0, sizeof(wide_pixel) * width);
   for (int y = box.top; y < box.bottom; y++) {
     const loose_pixel *row = row_of(job->src, y) + box.left;
-    const RowSums own = sum_row(row, width, swapped, (pixel)job->survey->background, strip);
+    const RowSums own = sum_row(row, width, swapped, (pixel)job->request->background, strip);
     const uint64_t down = y - box.top;
     note_extreme(sums, GRAY_SUM_LOWEST, own.lowest, box.left, y);
     note_extreme(sums, GRAY_SUM_HIGHEST, own.highest, box.left, y);
@@ -117,7 +117,7 @@ SPECIALISED void add_strip(const Job *job, GrayBox box, bool swapped, Strip *str
     moments.yy += own.weights * down * down;
   }
   add_columns(strip, width, box.bottom - box.top, &moments);
-  gray_add_moments(sums, moments, box.left, box.top);
+  gray_add_near_moments(sums, moments, box.left, box.top);
 }
 
 #if DEPTH == 8
@@ -166,7 +166,7 @@ SPECIALISED GrayTileSums sum_tile(const Job *job, GrayBox tile, bool swapped, St
   for (int top = tile.top; top < tile.bottom; top += STRIP_ROWS) {
     const GrayBox box = {tile.left, top, tile.right, gray_min(top + STRIP_ROWS, tile.bottom)};
     add_strip(job, box, swapped, strip, &sums);
-    if (job->survey->focus)
+    if (job->request->focus)
       add_focus(job->src, box, swapped, &sums);
   }
   place_extreme(job->src, tile, GRAY_SUM_LOWEST, &sums);
@@ -178,18 +178,18 @@ static void sum_tiles(const void *context, int first, int end, void *scratch) {
   const Job *job = context;
   for (int i = first; i < end; i++)
     job->sums[i] = DEPTH == 16 && job->src->swapped
-                       ? sum_tile(job, job->survey->tiles[i].box, true, scratch)
-                       : sum_tile(job, job->survey->tiles[i].box, false, scratch);
+                       ? sum_tile(job, job->request->tiles[i].box, true, scratch)
+                       : sum_tile(job, job->request->tiles[i].box, false, scratch);
 }
 
-void GRAY_VARIANT(tile_sums)(GrayRunner *runner, const GrayPlane *src, const GraySurvey *survey,
+void GRAY_VARIANT(tile_sums)(GrayRunner *runner, const GrayPlane *src, const GrayStatsRequest *request,
                              GrayTileSums *sums) {
   enum { ROW_COST = 256 };
   size_t cost = 0;
-  for (int i = 0; i < survey->tile_count; i++) {
-    const GrayPlane tile = gray_crop(src, survey->tiles[i].box);
+  for (int i = 0; i < request->tile_count; i++) {
+    const GrayPlane tile = gray_crop(src, request->tiles[i].box);
     cost += (2 * gray_row_bytes(&tile) + ROW_COST) * tile.height;
   }
-  gray_run_bands(runner, &(GrayBands){sum_tiles, &(Job){src, survey, sums}, survey->tile_count,
+  gray_run_bands(runner, &(GrayBands){sum_tiles, &(Job){src, request, sums}, request->tile_count,
                                       cost, sizeof(Strip)});
 }

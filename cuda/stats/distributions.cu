@@ -37,13 +37,13 @@ struct CountTiles {
         const pixel level = order.reorder(packet.word[j / word_pixels]) >> j % word_pixels * DEPTH;
         const int at = x * packet_pixels + j;
         bins[i * packet_pixels + j] =
-            at >= box.left && at < right ? gray_bin_of(level, wanted.bins, wanted.bits) : no_bin;
+            at >= box.left && at < right ? gray_histogram_bin(level, wanted.bins, wanted.bits) : no_bin;
       }
     }
   }
 
   __device__ void operator()() const {
-    const GrayPatch tile = wanted.tiles[block_x()];
+    const GrayStatsArea tile = wanted.tiles[block_x()];
     Room &room = *shared_memory<Room>();
     uint32_t bins[own_pixels], own_windows = 0;
     find_bins(tile.box, bins);
@@ -78,7 +78,7 @@ struct ProfileTiles {
   static constexpr int run = 16;
   GrayView<const pixel> src;
   ByteOrder order;
-  const GrayPatch *tiles;
+  const GrayStatsArea *tiles;
   uint32_t *counters;
 
   __device__ uint32_t sum_run(GrayBox box, int x, int y, int step_x, int step_y) const {
@@ -90,7 +90,7 @@ struct ProfileTiles {
   }
 
   __device__ void operator()() const {
-    const GrayPatch tile = tiles[block_x()];
+    const GrayStatsArea tile = tiles[block_x()];
     const GrayBox box = tile.box;
     const int width = box.right - box.left, height = box.bottom - box.top;
     const int thread = (int)threadIdx.x, lane = thread % warp_lanes;

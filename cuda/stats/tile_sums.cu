@@ -32,8 +32,10 @@ struct Cutter {
       return i >= column.first && i < column.end ? own : 0x44;
     };
 #pragma unroll
-    for (int i = 0; i < packet_pairs; i++)
+    for (int i = 0; i < packet_pairs; i++) {
       selectors[i] = nibbles(2 * i) | nibbles(2 * i + 1) << 8;
+      asm volatile("" : "+r"(selectors[i])); /* or nvcc works it out again for every row */
+    }
   }
 
   __device__ uint32_t pair(const WidePacket &packet, int i, uint32_t filler) const {
@@ -98,7 +100,7 @@ struct Tally {
     wxy += own_x.total() * row;
   }
 
-  __device__ void add(const WidePacket &packet, const Cutter &cutter, const GraySurvey &survey,
+  __device__ void add(const WidePacket &packet, const Cutter &cutter, const GrayStatsRequest &request,
                       uint32_t row) {
     uint32_t pairs[packet_pairs], low = cutter.pair(packet, 0, ~0U);
     uint32_t high = pairs[0] = cutter.pair(packet, 0, 0);
@@ -111,8 +113,8 @@ struct Tally {
     lowest = min(lowest, min(__byte_perm(low, row, 0x1054), __byte_perm(low, row, 0x3254)));
     high = max(__byte_perm(high, ~row, 0x1054), __byte_perm(high, ~row, 0x3254));
     highest = max(highest, high);
-    if (high >> 16 >= survey.white) {
-      const uint32_t whites = survey.white * both_halves, below = whites - both_halves;
+    if (high >> 16 >= request.white) {
+      const uint32_t whites = request.white * both_halves, below = whites - both_halves;
 #pragma unroll
       for (const uint32_t pair : pairs)
         saturated += higher(lower(pair, whites), below) - below;
@@ -120,7 +122,7 @@ struct Tally {
 #pragma unroll
     for (int quad = 0; quad < packet_quads; quad++)
       add_levels(pairs + 2 * quad);
-    add_weights(pairs, survey.background * both_halves, row);
+    add_weights(pairs, request.background * both_halves, row);
   }
 
   /* The keys have the packet's first column in place of the pixel's. */
@@ -134,19 +136,19 @@ struct Tally {
     for (int i = 0; i < 2 * planes - 1; i++)
       sums.of[GRAY_SUM_SQUARES] += (uint64_t)squares[i] << (8 * i + i % 2);
     sums.of[GRAY_SUM_SATURATED] = (uint16_t)saturated + (saturated >> 16);
-    gray_add_moments(&sums, {w, wx, wy, wxx.total(), wxy, wyy}, column.x, column.y);
+    gray_add_near_moments(&sums, {w, wx, wy, wxx.total(), wxy, wyy}, column.x, column.y);
   }
 };
 
 struct SumTiles {
   static constexpr int threads = GRAY_TILE_COLUMNS;
   static constexpr int resident_blocks = 3; /* a 4K frame's 270 tiles then fit an H100 at once */
-  static constexpr int batch = 8;           /* rows that are loaded before the first is used */
+  static constexpr int ahead = 4;           /* rows that a thread has on their way */
   static constexpr int team = threads / GRAY_SUM_PLACES;
   GrayView<const WidePacket> packets;
   GrayView<const pixel> pixels;
   ByteOrder order;
-  GraySurvey survey;
+  GrayStatsRequest request;
   GrayTileSums *report;
 
   struct Room {
@@ -164,19 +166,27 @@ struct SumTiles {
   }
 
   __device__ void sum_levels(const Column &column, GrayTileSums &sums) const {
+    GrayView<const WidePacket> rest = packets;
+    rest.data = &packets(column.x / packet_pixels, column.y);
+    WidePacket ring[ahead];
+    const auto load = [&](int row, WidePacket &to) {
+      if (row < column.rows) {
+        to = rest(0, 0);
+        rest.data = rest.row(1);
+      }
+    };
+#pragma unroll
+    for (int i = 0; i < ahead; i++)
+      load(i, ring[i]);
     const Cutter cutter(column, order);
     Tally tally;
 #pragma unroll 1
-    for (int top = 0; top < column.rows; top += batch) {
-      WidePacket loaded[batch];
+    for (int top = 0; top < column.rows; top += ahead)
 #pragma unroll
-      for (int i = 0; i < batch; i++)
-        loaded[i] = packets(column.x / packet_pixels, column.y + gray_min(top + i, column.rows - 1));
-#pragma unroll
-      for (int i = 0; i < batch; i++)
-        if (top + i < column.rows)
-          tally.add(loaded[i], cutter, survey, top + i);
-    }
+      for (int i = 0; i < ahead && top + i < column.rows; i++) {
+        tally.add(ring[i], cutter, request, top + i);
+        load(top + i + ahead, ring[i]);
+      }
     tally.finish(column, sums);
   }
 
@@ -244,7 +254,7 @@ struct SumTiles {
   }
 
   __device__ void operator()() const {
-    const GrayBox box = survey.tiles[block_x()].box;
+    const GrayBox box = request.tiles[block_x()].box;
     const Column column = column_in(box);
     Room &room = *shared_memory<Room>();
     GrayTileSums sums = {};
@@ -253,7 +263,7 @@ struct SumTiles {
 #pragma unroll
     for (int kind = 0; kind < GRAY_SUM_LAPLACIANS; kind++)
       room.sums[kind][threadIdx.x] = sums.of[kind];
-    if (column.rows > 0 && survey.focus)
+    if (column.rows > 0 && request.focus)
       sum_laplacians(column, sums);
 #pragma unroll
     for (int kind = GRAY_SUM_LAPLACIANS; kind < GRAY_SUM_KINDS; kind++)
@@ -276,9 +286,9 @@ struct SumTiles {
 
 } // namespace
 
-void GRAY_VARIANT(tile_sums)(GrayRunner *runner, const GrayPlane *src, const GraySurvey *survey,
+void GRAY_VARIANT(tile_sums)(GrayRunner *runner, const GrayPlane *src, const GrayStatsRequest *request,
                              GrayTileSums *sums) {
-  launch(runner, {survey->tile_count, 1, dim3(SumTiles::threads), sizeof(SumTiles::Room)},
+  launch(runner, {request->tile_count, 1, dim3(SumTiles::threads), sizeof(SumTiles::Room)},
          SumTiles{view_of<const WidePacket>(*src), view_of<const pixel>(*src), order_of(*src),
-                  *survey, sums});
+                  *request, sums});
 }

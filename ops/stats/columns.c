@@ -122,7 +122,7 @@ static bool add_profile(GrayResults *results, int column, const GrayStatsChoice 
 }
 
 bool gray_stats_add_row(GrayResults *results, const GrayStatsChoice *choice,
-                        const GrayPatch *region, const GrayTileSums *tiles, int count,
+                        const GrayStatsArea *region, const GrayTileSums *tiles, int count,
                         const uint32_t *counters, GrayError *error) {
   const int width = region->box.right - region->box.left;
   const int height = region->box.bottom - region->box.top;

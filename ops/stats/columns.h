@@ -16,5 +16,5 @@ uint64_t gray_stats_absent_columns(const GrayStatsChoice *choice);
 
 /* Adds the row of a region, from the sums of its `count` tiles and from all regions' counters. */
 bool gray_stats_add_row(GrayResults *results, const GrayStatsChoice *choice,
-                        const GrayPatch *region, const GrayTileSums *tiles, int count,
+                        const GrayStatsArea *region, const GrayTileSums *tiles, int count,
                         const uint32_t *counters, GrayError *error);

@@ -89,14 +89,14 @@ static void process(const void *data, const GrayCall *call) {
   const GrayStatsLayout *layout = &plan->layout;
   const int count = gray_stats_tile_count(layout);
   GrayRunner *runner = call->runner;
-  const GrayPatch *tiles = gray_table_for_kernels(runner, &layout->tiles);
+  const GrayStatsArea *tiles = gray_table_for_kernels(runner, &layout->tiles);
   GrayTileSums *sums =
       gray_report(runner, sizeof *sums * count + sizeof(uint32_t) * layout->counters);
   if (runner->error.kind)
     return;
   const GrayKernels *kernels = gray_kernels(runner, call->inputs);
-  const GraySurvey survey = {tiles, count, plan->background, plan->white, plan->choice.focus};
-  kernels->tile_sums(runner, call->inputs, &survey, sums);
+  const GrayStatsRequest request = {tiles, count, plan->background, plan->white, plan->choice.focus};
+  kernels->tile_sums(runner, call->inputs, &request, sums);
   if (layout->counters > 0)
     kernels->distributions(runner, call->inputs,
                            &(GrayDistributions){.regions = layout->regions,

@@ -20,12 +20,12 @@ static Grid grid_of(GrayBox box, const GrayPlane *frame) {
                 gray_div_up(box.bottom - box.top, height)};
 }
 
-static void cut(const GrayPatch *region, Grid grid, GrayPatch *tiles) {
+static void cut(const GrayStatsArea *region, Grid grid, GrayStatsArea *tiles) {
   const GrayBox box = region->box;
   for (int top = box.top; top < box.bottom; top += grid.height)
     for (int x = grid.left; x < box.right; x += grid.width) {
       const int left = MAX(x, box.left);
-      *tiles++ = (GrayPatch){
+      *tiles++ = (GrayStatsArea){
           {left, top, MIN(x + grid.width, box.right), MIN(top + grid.height, box.bottom)},
           region->first_bin,
           region->first_column + left - box.left,
@@ -35,7 +35,7 @@ static void cut(const GrayPatch *region, Grid grid, GrayPatch *tiles) {
 
 bool gray_stats_lay_out(GrayStatsLayout *layout, const GrayPlane *frame, const GrayBox *boxes,
                         int count, int bins, bool profiles, GrayError *error) {
-  layout->regions = g_new(GrayPatch, count);
+  layout->regions = g_new(GrayStatsArea, count);
   layout->first_tiles = g_new0(int, count + 1);
   layout->region_count = count;
   for (int i = 0; i < count; i++) {
@@ -48,7 +48,7 @@ bool gray_stats_lay_out(GrayStatsLayout *layout, const GrayPlane *frame, const G
                        frame->height);
     const int first_column = layout->counters + bins;
     const int first_row = first_column + profiles * (box.right - box.left);
-    layout->regions[i] = (GrayPatch){box, layout->counters, first_column, first_row};
+    layout->regions[i] = (GrayStatsArea){box, layout->counters, first_column, first_row};
     layout->counters = first_row + profiles * (box.bottom - box.top);
     if (layout->counters > MOST_COUNTERS)
       return gray_fail(error, GRAY_ERROR_SETTINGS,
@@ -62,8 +62,8 @@ bool gray_stats_lay_out(GrayStatsLayout *layout, const GrayPlane *frame, const G
                        "the %d regions have too many pixels between them: give at most %d of these",
                        count, i);
   }
-  const size_t bytes = sizeof(GrayPatch) * (size_t)gray_stats_tile_count(layout);
-  GrayPatch *tiles = g_try_malloc(bytes);
+  const size_t bytes = sizeof(GrayStatsArea) * (size_t)gray_stats_tile_count(layout);
+  GrayStatsArea *tiles = g_try_malloc(bytes);
   if (!tiles)
     return gray_fail(error, GRAY_ERROR_MEMORY, "out of host memory for %d regions", count);
   for (int i = 0; i < count; i++)

@@ -6,7 +6,7 @@
 #include "ops/stats/tiles.h"
 
 typedef struct {
-  GrayPatch *regions;
+  GrayStatsArea *regions;
   int *first_tiles; /* of each region, and then the number of tiles */
   GrayTable tiles;
   int region_count, counters;

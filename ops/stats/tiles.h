@@ -14,7 +14,7 @@ enum { GRAY_TILE_COLUMNS = 256, GRAY_COLUMN_BYTES = 16, GRAY_COLUMN_PIXELS = 128
 typedef struct {
   GrayBox box;
   int first_bin, first_column, first_row;
-} GrayPatch;
+} GrayStatsArea;
 
 /* The first two are keys, of which the largest counts. The others add up. w is a pixel's weight. */
 enum {
@@ -63,7 +63,7 @@ typedef struct {
 } GrayNearMoments;
 
 /* Adds moments about (x, y) to a tile's, which are about the frame's first pixel. */
-GRAY_INLINE void gray_add_moments(GrayTileSums *sums, GrayNearMoments near, uint32_t x,
+GRAY_INLINE void gray_add_near_moments(GrayTileSums *sums, GrayNearMoments near, uint32_t x,
                                   uint32_t y) {
   const uint64_t wx = near.w * x + near.x;
   const uint64_t wy = near.w * y + near.y;
@@ -76,16 +76,16 @@ GRAY_INLINE void gray_add_moments(GrayTileSums *sums, GrayNearMoments near, uint
 }
 
 typedef struct {
-  const GrayPatch *tiles;
+  const GrayStatsArea *tiles;
   int tile_count;
   uint32_t background, white; /* neither is above the format's maximum */
   bool focus;                 /* otherwise the Laplacian's sums are 0 */
-} GraySurvey;
+} GrayStatsRequest;
 
 /* Histograms and profiles. A backend goes by regions or by tiles, as suits it. */
 typedef struct {
-  const GrayPatch *regions; /* on the host */
-  const GrayPatch *tiles;
+  const GrayStatsArea *regions; /* on the host */
+  const GrayStatsArea *tiles;
   int region_count, tile_count;
   uint32_t bins; /* of each region, or 0 */
   int bits;      /* of white */
@@ -93,7 +93,7 @@ typedef struct {
   int counters; /* of all regions. The total of the longest line just fits one */
 } GrayDistributions;
 
-GRAY_INLINE uint32_t gray_bin_of(uint32_t level, uint32_t bins, int bits) {
+GRAY_INLINE uint32_t gray_histogram_bin(uint32_t level, uint32_t bins, int bits) {
   const uint32_t bin = level * bins >> bits;
   return bin < bins ? bin : bins - 1;
 }
