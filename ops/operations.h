@@ -7,8 +7,9 @@
 #define GRAY_OPERATIONS(X) X(background) X(blobs) X(custom) X(filter) X(flatfield) X(levels) \
   X(align) \
   X(convolve) \
-  X(keep) X(pair) X(recall) \
   X(stats) \
+  X(keep) X(pair) X(recall) \
+  X(mask) \
   X(math) X(morph) X(resize) X(smooth) X(temporal) X(threshold)
 /* clang-format on */
 
