@@ -47,7 +47,7 @@ def expected_row(image, region, background, scale, offset, bins):
         "pixels": values.size,
         "sum": values.sum(),
         "mean": values.mean(),
-        "sd": cv2.meanStdDev(values)[1].item(),
+        "sd": values.std(),
         "saturated": np.count_nonzero(levels == white),
         "focus": cv2.Laplacian(everything, cv2.CV_64F)[part].var(),
         "histogram": np.histogram(levels, bins, (0, white + 1))[0],
@@ -81,7 +81,7 @@ def check(rng, backend, name, image):
     for i, region in enumerate(regions):
         for column, value in expected_row(image, region, **settings).items():
             context = f"{column} of region {i} on {name} {image.shape} {image.dtype}: {element}"
-            slack = 1e-3 if column in ("sd", "sigma-x", "sigma-y") else 1e-6  # roots of differences
+            slack = 1e-3 if column in ("sigma-x", "sigma-y") else 1e-6  # OpenCV rounds, then subtracts
             np.testing.assert_allclose(columns[column][i], value, 1e-9, slack, err_msg=context)
 
 

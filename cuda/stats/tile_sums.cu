@@ -143,7 +143,7 @@ struct Tally {
 struct SumTiles {
   static constexpr int threads = GRAY_TILE_COLUMNS;
   static constexpr int resident_blocks = 3; /* a 4K frame's 270 tiles then fit an H100 at once */
-  static constexpr int ahead = 8;           /* rows that a thread has on their way */
+  static constexpr int ahead = 4;           /* rows that a thread has on their way */
   static constexpr int team = threads / GRAY_SUM_PLACES;
   GrayView<const WidePacket> packets;
   GrayView<const pixel> pixels;

@@ -48,6 +48,8 @@ def blobs(
     min_area: _Int | None = 1,
     max_area: _Int | None = 0,
     max_blobs: _Int | None = 1000,
+    location: _Path | ArrayLike | None = None,
+    overwrite: _Flag | None = False,
     backend: Literal["auto", "cuda", "cpu"] | None = "auto",
     cuda_device_id: _Int | None = -1,
     n_threads: _Int | None = 0,
@@ -211,6 +213,8 @@ def align(
     min_score: _Real | None = 0.25,
     correct: _Flag | None = True,
     border: Literal["zero", "replicate"] | None = "zero",
+    location: _Path | ArrayLike | None = None,
+    overwrite: _Flag | None = False,
     backend: Literal["auto", "cuda", "cpu"] | None = "auto",
     cuda_device_id: _Int | None = -1,
     n_threads: _Int | None = 0,
@@ -231,6 +235,8 @@ def align(
     min_score: _Real | None = 0.25,
     correct: _Flag | None = True,
     border: Literal["zero", "replicate"] | None = "zero",
+    location: _Path | ArrayLike | None = None,
+    overwrite: _Flag | None = False,
     backend: Literal["auto", "cuda", "cpu"] | None = "auto",
     cuda_device_id: _Int | None = -1,
     n_threads: _Int | None = 0,
@@ -263,6 +269,28 @@ def convolve(
     progress: _Progress = None,
 ) -> _Array:
     """Filters gray video with a matrix, sharpens it, or finds its gradients and edges."""
+
+def stats(
+    frames: object,
+    /,
+    *,
+    regions: _Path | ArrayLike | None = None,
+    background: _Int | None = 0,
+    scale: _Real | None = 1.0,
+    offset: _Real | None = 0.0,
+    focus: _Flag | None = True,
+    histogram: _Flag | None = False,
+    bins: _Int | None = 0,
+    profiles: _Flag | None = False,
+    bit_depth: _Int | None = 0,
+    location: _Path | ArrayLike | None = None,
+    overwrite: _Flag | None = False,
+    backend: Literal["auto", "cuda", "cpu"] | None = "auto",
+    cuda_device_id: _Int | None = -1,
+    n_threads: _Int | None = 0,
+    progress: _Progress = None,
+) -> Results:
+    """Measures the levels, the centroid and the focus of a frame or of rectangles in it."""
 
 def mask(
     frames: _Array,
