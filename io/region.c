@@ -79,7 +79,8 @@ GArray *gray_regions_parse(const char *text, GrayError *error) {
     return NULL;
   if (boxes->len > 0)
     return g_steal_pointer(&boxes);
-  gray_fail(error, GRAY_ERROR_SETTINGS,
-            "regions is invalid: it lists none. Leave it unset for the whole frame, or " LIST_ADVICE);
+  gray_fail(
+      error, GRAY_ERROR_SETTINGS,
+      "regions is invalid: it lists none. Leave it unset for the whole frame, or " LIST_ADVICE);
   return NULL;
 }

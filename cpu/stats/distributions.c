@@ -1,4 +1,5 @@
-/* Histograms and profiles. Threads share the rows of each large region, and take small ones whole. */
+/* Histograms and profiles. Threads share the rows of each large region, and take small ones whole.
+ */
 #include "cpu/histogram/histogram.h"
 #include "cpu/runtime/bands.h"
 #include "ops/stats/kernels.h"
@@ -30,7 +31,8 @@ static void sum_lines(const GrayPlane *part, uint32_t *restrict columns, uint32_
   }
 }
 
-static void count_pixels(const GrayPlane *part, uint32_t bins, int bits, uint32_t *restrict counts) {
+static void count_pixels(const GrayPlane *part, uint32_t bins, int bits,
+                         uint32_t *restrict counts) {
   for (int y = 0; y < part->height; y++) {
     const loose_pixel *row = row_of(part, y);
     for (int x = 0; x < part->width; x++)
@@ -41,7 +43,8 @@ static void count_pixels(const GrayPlane *part, uint32_t bins, int bits, uint32_
 static void do_small_regions(const void *context, int first, int end, void *scratch) {
   const Job *job = context;
   const GrayDistributions *wanted = job->wanted;
-  for (const GrayStatsArea *region = wanted->regions + first; region < wanted->regions + end; region++) {
+  for (const GrayStatsArea *region = wanted->regions + first; region < wanted->regions + end;
+       region++) {
     const GrayPlane part = gray_crop(job->src, region->box);
     if (wanted->bins && !is_large(&part))
       count_pixels(&part, wanted->bins, wanted->bits, job->counters + region->first_bin);

@@ -3,6 +3,8 @@
 #include "cpu/runtime/rows.h"
 #include "ops/stats/kernels.h"
 
+#include <stdlib.h>
+
 enum { WIDEST_TILE = GRAY_TILE_COLUMNS * GRAY_COLUMN_BYTES / sizeof(pixel) };
 
 /* Down a strip, each column keeps the running sum of its weights, and the running sum of that. The
@@ -12,6 +14,7 @@ enum { STRIP_ROWS = 16 };
 
 typedef struct {
   wide_pixel once[WIDEST_TILE], twice[WIDEST_TILE];
+  pixel backgrounds[WIDEST_TILE]; /* gcc sums absolute differences only between two arrays */
 } Strip;
 
 typedef struct {
@@ -20,26 +23,31 @@ typedef struct {
   pixel lowest, highest;
 } RowSums;
 
+/* Bytes are summed far quicker as absolute differences than if they are widened. So the levels are
+ * found from the distances to the background, of which the weights are the part above it. */
 SPECIALISED RowSums sum_row(const loose_pixel *restrict row, int width, bool swapped,
-                            pixel background, Strip *restrict strip) {
-  uint32_t levels = 0;
-  uint32_t weights = 0;
+                            Strip *restrict strip) {
+  int distances = 0; /* at 16 bits, to 0 */
+  int weights = 0;
   uint32_t low = 0;
   uint32_t high = 0;
   pixel lowest = PIXEL_MAX;
   pixel highest = 0;
   for (int x = 0; x < width; x++) {
     const pixel level = gray_reorder(row[x], swapped);
-    const pixel weight = (level > background ? level : background) - background;
+    const pixel background = strip->backgrounds[x];
+    const pixel raised = level > background ? level : background;
     const uint32_t square = (uint32_t)level * level;
     lowest = level < lowest ? level : lowest;
     highest = level > highest ? level : highest;
-    levels += level;
+    distances += DEPTH == 8 ? abs(level - background) : level;
     low += square; /* it may wrap, and `high` tells by how much */
     high += DEPTH == 16 ? square >> 16 : 0;
-    weights += weight;
-    strip->twice[x] += strip->once[x] += weight;
+    weights += DEPTH == 8 ? abs(raised - background) : (pixel)(raised - background);
+    strip->twice[x] += strip->once[x] += (pixel)(raised - background);
   }
+  const int levels =
+      DEPTH == 8 ? width * strip->backgrounds[0] + 2 * weights - distances : distances;
   return (RowSums){levels, weights, ((uint64_t)high << 16) + (low - (high << 16)), lowest, highest};
 }
 
@@ -104,7 +112,7 @@ SPECIALISED void add_strip(const Job *job, GrayBox box, bool swapped, Strip *str
   memset(strip->twice, 0, sizeof(wide_pixel) * width);
   for (int y = box.top; y < box.bottom; y++) {
     const loose_pixel *row = row_of(job->src, y) + box.left;
-    const RowSums own = sum_row(row, width, swapped, (pixel)job->request->background, strip);
+    const RowSums own = sum_row(row, width, swapped, strip);
     const uint64_t down = y - box.top;
     note_extreme(sums, GRAY_SUM_LOWEST, own.lowest, box.left, y);
     note_extreme(sums, GRAY_SUM_HIGHEST, own.highest, box.left, y);
@@ -176,14 +184,15 @@ SPECIALISED GrayTileSums sum_tile(const Job *job, GrayBox tile, bool swapped, St
 
 static void sum_tiles(const void *context, int first, int end, void *scratch) {
   const Job *job = context;
+  fill_row(((Strip *)scratch)->backgrounds, WIDEST_TILE, (pixel)job->request->background);
   for (int i = first; i < end; i++)
     job->sums[i] = DEPTH == 16 && job->src->swapped
                        ? sum_tile(job, job->request->tiles[i].box, true, scratch)
                        : sum_tile(job, job->request->tiles[i].box, false, scratch);
 }
 
-void GRAY_VARIANT(tile_sums)(GrayRunner *runner, const GrayPlane *src, const GrayStatsRequest *request,
-                             GrayTileSums *sums) {
+void GRAY_VARIANT(tile_sums)(GrayRunner *runner, const GrayPlane *src,
+                             const GrayStatsRequest *request, GrayTileSums *sums) {
   enum { ROW_COST = 256 };
   size_t cost = 0;
   for (int i = 0; i < request->tile_count; i++) {

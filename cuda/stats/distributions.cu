@@ -36,8 +36,9 @@ struct CountTiles {
       for (int j = 0; j < packet_pixels; j++) {
         const pixel level = order.reorder(packet.word[j / word_pixels]) >> j % word_pixels * DEPTH;
         const int at = x * packet_pixels + j;
-        bins[i * packet_pixels + j] =
-            at >= box.left && at < right ? gray_histogram_bin(level, wanted.bins, wanted.bits) : no_bin;
+        bins[i * packet_pixels + j] = at >= box.left && at < right
+                                          ? gray_histogram_bin(level, wanted.bins, wanted.bits)
+                                          : no_bin;
       }
     }
   }

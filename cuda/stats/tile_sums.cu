@@ -100,8 +100,8 @@ struct Tally {
     wxy += own_x.total() * row;
   }
 
-  __device__ void add(const WidePacket &packet, const Cutter &cutter, const GrayStatsRequest &request,
-                      uint32_t row) {
+  __device__ void add(const WidePacket &packet, const Cutter &cutter,
+                      const GrayStatsRequest &request, uint32_t row) {
     uint32_t pairs[packet_pairs], low = cutter.pair(packet, 0, ~0U);
     uint32_t high = pairs[0] = cutter.pair(packet, 0, 0);
 #pragma unroll
@@ -286,8 +286,8 @@ struct SumTiles {
 
 } // namespace
 
-void GRAY_VARIANT(tile_sums)(GrayRunner *runner, const GrayPlane *src, const GrayStatsRequest *request,
-                             GrayTileSums *sums) {
+void GRAY_VARIANT(tile_sums)(GrayRunner *runner, const GrayPlane *src,
+                             const GrayStatsRequest *request, GrayTileSums *sums) {
   launch(runner, {request->tile_count, 1, dim3(SumTiles::threads), sizeof(SumTiles::Room)},
          SumTiles{view_of<const WidePacket>(*src), view_of<const pixel>(*src), order_of(*src),
                   *request, sums});

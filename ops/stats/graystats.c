@@ -27,7 +27,8 @@ static bool validate_scale(const GrayValue *value, GrayError *error) {
 static const GrayParameter parameters[] = {
     {"regions", "The rectangles to measure, as x,y,width,height;... Unset, it is the frame",
      GRAY_TEXT(regions), .validate = validate_regions},
-    {"background", "Centroids, sigmas and angles weigh each pixel by how far it is above this level",
+    {"background",
+     "Centroids, sigmas and angles weigh each pixel by how far it is above this level",
      GRAY_LEVEL(background, 0, 0)},
     {"scale", "Values are level * scale + offset", GRAY_REAL(scale, 1, -1e30, 1e30),
      .validate = validate_scale},
@@ -74,7 +75,8 @@ static bool prepare(void *result, const void *given, const GraySetup *setup, Gra
   plan->common.absent_columns = gray_stats_absent_columns(&plan->choice);
 
   g_autofree char *whole = g_strdup_printf("0,0,%d,%d", frame->width, frame->height);
-  g_autoptr(GArray) boxes = gray_regions_parse(settings->regions ? settings->regions : whole, error);
+  g_autoptr(GArray) boxes =
+      gray_regions_parse(settings->regions ? settings->regions : whole, error);
   return boxes && gray_stats_lay_out(&plan->layout, frame, (const GrayBox *)boxes->data,
                                      (int)boxes->len, plan->choice.bins, settings->profiles, error);
 }
@@ -95,7 +97,8 @@ static void process(const void *data, const GrayCall *call) {
   if (runner->error.kind)
     return;
   const GrayKernels *kernels = gray_kernels(runner, call->inputs);
-  const GrayStatsRequest request = {tiles, count, plan->background, plan->white, plan->choice.focus};
+  const GrayStatsRequest request = {tiles, count, plan->background, plan->white,
+                                    plan->choice.focus};
   kernels->tile_sums(runner, call->inputs, &request, sums);
   if (layout->counters > 0)
     kernels->distributions(runner, call->inputs,

@@ -52,8 +52,8 @@ typedef struct {
 
 GRAY_INLINE GrayExtreme gray_extreme_of(int kind, uint64_t key) {
   const uint32_t rank = (uint32_t)(key >> 32);
-  const GrayExtreme extreme = {kind == GRAY_SUM_LOWEST ? UINT16_MAX - rank : rank,
-                               (uint16_t)~key, (uint16_t)(~key >> 16)};
+  const GrayExtreme extreme = {kind == GRAY_SUM_LOWEST ? UINT16_MAX - rank : rank, (uint16_t)~key,
+                               (uint16_t)(~key >> 16)};
   return extreme;
 }
 
@@ -64,7 +64,7 @@ typedef struct {
 
 /* Adds moments about (x, y) to a tile's, which are about the frame's first pixel. */
 GRAY_INLINE void gray_add_near_moments(GrayTileSums *sums, GrayNearMoments near, uint32_t x,
-                                  uint32_t y) {
+                                       uint32_t y) {
   const uint64_t wx = near.w * x + near.x;
   const uint64_t wy = near.w * y + near.y;
   sums->of[GRAY_SUM_W] += near.w;

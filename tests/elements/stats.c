@@ -1,5 +1,5 @@
-/* graystats against the definitions, pixel by pixel. stats_conformance.py compares it with NumPy and
- * OpenCV. */
+/* graystats against the definitions, pixel by pixel. stats_conformance.py compares it with NumPy
+ * and OpenCV. */
 #include "tests/support/rig.h"
 
 #include <math.h>
@@ -76,7 +76,7 @@ typedef double (*Measure)(const Trial *trial, int x, int y);
 static double sum_over(const Trial *trial, Region region, Measure measure) {
   long double sum = 0;
   EACH_IN(region, x, y)
-    sum += measure(trial, x, y);
+  sum += measure(trial, x, y);
   return (double)sum;
 }
 
@@ -85,7 +85,7 @@ static double variance_of(const Trial *trial, Measure measure) {
   const double mean = sum_over(trial, trial->region, measure) / pixels;
   long double sum = 0;
   EACH_IN(trial->region, x, y)
-    sum += pow(measure(trial, x, y) - mean, 2);
+  sum += pow(measure(trial, x, y) - mean, 2);
   return (double)(sum / pixels);
 }
 
@@ -93,10 +93,10 @@ static void check_extreme(const Trial *trial, const char *const names[3], int si
   int best_x = trial->region.x;
   int best_y = trial->region.y;
   EACH_IN(trial->region, x, y)
-    if (sign * value_at(trial, x, y) > sign * value_at(trial, best_x, best_y)) {
-      best_x = x;
-      best_y = y;
-    }
+  if (sign * value_at(trial, x, y) > sign * value_at(trial, best_x, best_y)) {
+    best_x = x;
+    best_y = y;
+  }
   expect(trial, names[0], value_at(trial, best_x, best_y));
   expect(trial, names[1], best_x);
   expect(trial, names[2], best_y);
@@ -108,7 +108,7 @@ static void check_levels(const Trial *trial) {
   const double sum = sum_over(trial, trial->region, value_at);
   int saturated = 0;
   EACH_IN(trial->region, x, y)
-    saturated += AT(trial->image, x, y) >= white_of(trial);
+  saturated += AT(trial->image, x, y) >= white_of(trial);
   expect(trial, "pixels", pixels);
   expect(trial, "sum", sum);
   expect(trial, "saturated", saturated);
@@ -154,7 +154,7 @@ static void check_histogram(const Trial *trial) {
   const int bins = trial->choice.bins ? trial->choice.bins : white + 1;
   g_autofree int *counts = g_new0(int, bins);
   EACH_IN(trial->region, x, y)
-    counts[(gint64)MIN(AT(trial->image, x, y), white) * bins / (white + 1)]++;
+  counts[(gint64)MIN(AT(trial->image, x, y), white) * bins / (white + 1)]++;
   const GValue *array = cell(trial->report, "histogram", trial->row);
   fail_unless_equals_int(gst_value_array_get_size(array), bins);
   for (int bin = 0; bin < bins; bin++)
@@ -209,7 +209,8 @@ static void check_report(Trial trial, const Region *regions, int count) {
 static void check(const Image *image, Choice choice, const Region *regions, int count) {
   g_autofree char *list = regions_text(regions, count);
   g_autofree char *description = g_strdup_printf(
-      "background=%d bit-depth=%d bins=%d scale=%g offset=%g focus=%d histogram=%d profiles=%d %s%s",
+      "background=%d bit-depth=%d bins=%d scale=%g offset=%g focus=%d histogram=%d profiles=%d "
+      "%s%s",
       choice.background, choice.bits, choice.bins, choice.scale, choice.offset, choice.focus,
       choice.histogram, choice.profiles, count ? "regions=" : "", list);
   g_autoptr(Rig) rig = rig_new("graystats %s %s", any_device(), description);
