@@ -81,7 +81,9 @@ def check(rng, backend, name, image):
     for i, region in enumerate(regions):
         for column, value in expected_row(image, region, **settings).items():
             context = f"{column} of region {i} on {name} {image.shape} {image.dtype}: {element}"
-            slack = 1e-3 if column in ("sigma-x", "sigma-y") else 1e-6  # OpenCV rounds, then subtracts
+            slack = (
+                1e-3 if column in ("sigma-x", "sigma-y") else 1e-6
+            )  # OpenCV rounds, then subtracts
             np.testing.assert_allclose(columns[column][i], value, 1e-9, slack, err_msg=context)
 
 

@@ -43,6 +43,7 @@ static const Kind kinds[] = {
      70},
     {"grayblobs", "min-area", 1, 4},
     {"grayblobs post-messages=false"},
+    {"graystats histogram=true bins=# profiles=true", "bins", 1, 9},
     {"graytemporal op=mean frames=#", "frames", 1, 4},
     {"graytemporal op=max step=#", "frames", 1, 3},
     {"graykeep"},
@@ -294,14 +295,19 @@ static GstMessage *next_message(GstBus *bus) {
   return gst_bus_pop_filtered(bus, GST_MESSAGE_ELEMENT | GST_MESSAGE_WARNING | GST_MESSAGE_ERROR);
 }
 
+/* As text, in which a NaN equals itself. */
+static bool say_the_same(GstMessage *a, GstMessage *b) {
+  g_autofree char *first = gst_structure_to_string(gst_message_get_structure(a));
+  g_autofree char *second = gst_structure_to_string(gst_message_get_structure(b));
+  return g_str_equal(first, second);
+}
+
 static void compare_messages(const Rig *rig, const Step *steps, const char *chain) {
   for (const Step *step = steps; step; step = step->next)
     for (GstMessage *wanted; (wanted = next_message(step->alone->bus)); gst_message_unref(wanted)) {
       g_autoptr(GstMessage) got = next_message(rig->bus);
       fail_unless(got && got->src == GST_OBJECT(step->element) && got->type == wanted->type &&
-                      (got->type != GST_MESSAGE_ELEMENT ||
-                       gst_structure_is_equal(gst_message_get_structure(got),
-                                              gst_message_get_structure(wanted))),
+                      (got->type != GST_MESSAGE_ELEMENT || say_the_same(got, wanted)),
                   "%s: a message of %s differs", chain, GST_OBJECT_NAME(step->element));
     }
   g_autoptr(GstMessage) extra = next_message(rig->bus);

@@ -18,7 +18,7 @@ static bool is_accepted(bool parsed, const GrayError *error) {
 
 static void try_text(const uint8_t *data, size_t size) {
   g_autofree char *text = g_strndup((const char *)data, size);
-  GrayError errors[3] = {};
+  GrayError errors[4] = {};
 
   GrayShape shape = {};
   if (is_accepted(gray_shape_parse(text, &shape, &errors[0]), &errors[0]))
@@ -32,6 +32,10 @@ static void try_text(const uint8_t *data, size_t size) {
   GrayBox box = {};
   if (is_accepted(gray_region_parse(text, &box, &errors[2]), &errors[2]))
     g_assert_true(box.left >= 0 && box.left < box.right && box.top >= 0 && box.top < box.bottom);
+
+  g_autoptr(GArray) boxes = gray_regions_parse(text, &errors[3]);
+  if (is_accepted(boxes, &errors[3]))
+    g_assert_true(boxes->len > 0);
 }
 
 /* Without this, no change to a PNG would get past its checksums. */
