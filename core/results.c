@@ -100,9 +100,8 @@ void *gray_results_add_array(GrayResults *results, int column, size_t row, size_
 const void *gray_results_array(const GrayResults *results, int column, size_t row, size_t *length) {
   const GrayResultSpan span = ((const GrayResultSpan *)results->values[column])[row];
   *length = span.length;
-  return span.length == 0 ? NULL
-                          : (const char *)results->items[column].data +
-                                span.start * gray_result_size(results->columns[column].type);
+  const char *items = results->items[column].data;
+  return items ? items + span.start * gray_result_size(results->columns[column].type) : NULL;
 }
 
 static bool append_arrays(GrayResults *results, const GrayResults *more, int column,
