@@ -15,7 +15,8 @@ enum { MOST_DIGITS = 20, MANTISSA_BITS = 52, EXPONENT_BIAS = 1023 };
 #define TENS(tens)                                                                                 \
   tens "0" tens "1" tens "2" tens "3" tens "4" tens "5" tens "6" tens "7" tens "8" tens "9"
 
-/* Writes the digits so that they end at `end`, and returns their start. */
+/* Writes the digits so that they end at `end`, and returns their start. An odd number of them
+ * has a zero before it. */
 static char *put_digits_before(char *end, uint64_t number) {
   static const char pairs[] = TENS("0") TENS("1") TENS("2") TENS("3") TENS("4") TENS("5") TENS("6")
       TENS("7") TENS("8") TENS("9");
@@ -90,7 +91,11 @@ static char *put_decimal(char *text, Decimal number) {
   text = mempcpy(text, first, (size_t)leading);
   *text = '.';
   text = mempcpy(text + (length > leading), first + leading, (size_t)(length - leading));
-  return whole > 0 ? text : put_digits(mempcpy(text, "e-0", whole > -9 ? 3 : 2), 1 - whole);
+  if (whole > 0)
+    return text;
+  text = (char *)mempcpy(text, "e-", 2) + 2;
+  put_digits_before(text, (uint64_t)(1 - whole)); /* with a leading zero, if it is below 10 */
+  return text;
 }
 
 static char *put_slowly(char *text, double number) {
