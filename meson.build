@@ -42,6 +42,7 @@ kernel_files = [
   'regions/regions',
   'smooth/gaussian', 'smooth/median', 'smooth/window',
   'stats/distributions', 'stats/tile_sums',
+  'spots/levels', 'spots/list',
   'temporal/temporal',
 ]
 depths = ['8', '16']

@@ -9,6 +9,7 @@
   X(convolve) \
   X(stats) \
   X(keep) X(pair) X(recall) \
+  X(spots) \
   X(mask) \
   X(math) X(morph) X(resize) X(smooth) X(temporal) X(threshold)
 /* clang-format on */

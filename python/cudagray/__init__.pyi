@@ -292,6 +292,27 @@ def stats(
 ) -> Results:
     """Measures the levels, the centroid and the focus of a frame or of rectangles in it."""
 
+def spots(
+    frames: object,
+    /,
+    *,
+    diameter: _Int | None = 11,
+    separation: _Real | None = 0.0,
+    min_mass: _Real | None = 0.0,
+    max_size: _Real | None = 0.0,
+    percentile: _Real | None = 64.0,
+    invert: _Flag | None = False,
+    smoothing_size: _Int | None = 0,
+    threshold: _Real | None = 1.0,
+    location: _Path | ArrayLike | None = None,
+    overwrite: _Flag | None = False,
+    backend: Literal["auto", "cuda", "cpu"] | None = "auto",
+    cuda_device_id: _Int | None = -1,
+    n_threads: _Int | None = 0,
+    progress: _Progress = None,
+) -> Results:
+    """Finds spots to a fraction of a pixel, as trackpy's locate does."""
+
 def mask(
     frames: _Array,
     /,
