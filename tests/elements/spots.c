@@ -316,9 +316,9 @@ TEST(stripes_checkerboards_and_plateaus) {
 
 /* They are as close as they may be, and fill more than one batch of a GPU's blocks. */
 TEST(no_spot_of_very_many_is_lost) {
-  const int height = testing_simulator() ? 200 : 1100;
+  const int height = 1100;
   g_autoptr(Image) image = image_flat(GRAY8, 2000, height, 0);
-  const int top = height - 160;
+  const int top = height - 100;
   int count = 0;
   for (int y = 6; y < height - 6; y += y < 20 || y >= top ? 4 : 40)
     for (int x = 6; x < image->width - 6; x += 4, count++)
