@@ -8,6 +8,7 @@
   X(align) \
   X(convolve) \
   X(gate) \
+  X(stats) \
   X(keep) X(pair) X(recall) \
   X(spots) \
   X(mask) \

@@ -85,10 +85,19 @@ static void follow_latency(GstGrayGate *self, const GstBuffer *buffer) {
 
 /* The way out */
 
-static GstFlowReturn push_gap(GstGrayGate *self, GstClockTime start, GstClockTime duration) {
+/* NULL for a frame with no time. */
+static GstEvent *new_gap(GstGrayGate *self, GstBuffer *frame, GstClockTime start,
+                         GstClockTime duration) {
+  GstEvent *gap = GST_CLOCK_TIME_IS_VALID(start) ? gst_event_new_gap(start, duration) : NULL;
+  if (gap && !self->parent.skipping.has_prerolled && !self->parent.drops_kept)
+    gray_kept_show_in_gap(gap, frame);
+  return gap;
+}
+
+static GstFlowReturn push_gap(GstGrayGate *self, GstEvent *gap) {
   GstPad *pad = self->parent.parent.srcpad;
-  self->parent.skipping.has_prerolled |= GST_CLOCK_TIME_IS_VALID(start);
-  if (GST_CLOCK_TIME_IS_VALID(start) && gst_pad_push_event(pad, gst_event_new_gap(start, duration)))
+  self->parent.skipping.has_prerolled |= gap != NULL;
+  if (gap && gst_pad_push_event(pad, gap))
     return GST_FLOW_OK;
   return GST_PAD_IS_FLUSHING(pad)  ? GST_FLOW_FLUSHING
          : !gst_pad_is_linked(pad) ? GST_FLOW_NOT_LINKED
@@ -103,12 +112,11 @@ static void note_position(GstSegment *segment, const GstBuffer *buffer) {
 }
 
 static GstFlowReturn drop_frame(GstGrayGate *self, GstBuffer *buffer) {
-  const GstClockTime start = GST_BUFFER_PTS(buffer);
-  const GstClockTime duration = GST_BUFFER_DURATION(buffer);
+  GstEvent *gap = new_gap(self, buffer, GST_BUFFER_PTS(buffer), GST_BUFFER_DURATION(buffer));
   gst_buffer_unref(buffer);
   self->has_dropped = true;
   self->parent.owner.status->frames++;
-  return push_gap(self, start, duration);
+  return push_gap(self, gap);
 }
 
 static GstFlowReturn pass_frame(GstGrayGate *self, GstBuffer *buffer) {
@@ -161,8 +169,9 @@ static GstFlowReturn preroll(GstGrayGate *self) {
   if (!oldest || self->parent.skipping.has_prerolled)
     return GST_FLOW_OK;
   const GstSegment *segment = &self->parent.parent.segment;
-  const GstClockTime start = GST_BUFFER_PTS(GST_BUFFER(oldest->object));
-  return push_gap(self, segment->format == GST_FORMAT_TIME ? MAX(start, segment->start) : start, 0);
+  GstBuffer *frame = GST_BUFFER(oldest->object);
+  const GstClockTime earliest = segment->format == GST_FORMAT_TIME ? segment->start : 0;
+  return push_gap(self, new_gap(self, frame, MAX(GST_BUFFER_PTS(frame), earliest), 0));
 }
 
 /* Events */

@@ -96,6 +96,20 @@ GrayKeptMeta *gray_kept_find(GstBuffer *buffer, const char *label, GrayError *er
   return found;
 }
 
+void gray_kept_show_in_gap(GstEvent *gap, GstBuffer *frame) {
+  if (!gst_buffer_get_meta(frame, api_type()))
+    return;
+  g_autoptr(GstBuffer) bearer = gst_buffer_new();
+  EACH_KEPT (kept, frame)
+    gst_buffer_add_meta(bearer, meta_info(), kept);
+  gst_structure_set(gst_event_writable_structure(gap), "gray-kept", GST_TYPE_BUFFER, bearer, NULL);
+}
+
+const GrayKeptMeta *gray_kept_find_in_gap(GstEvent *gap, const char *label) {
+  const GValue *bearer = gst_structure_get_value(gst_event_get_structure(gap), "gray-kept");
+  return bearer ? gray_kept_find(gst_value_get_buffer(bearer), label, &(GrayError){}) : NULL;
+}
+
 bool gray_kept_refuse_size(GstBuffer *buffer, const GrayKeptMeta *kept, const GrayPlane *frame,
                            GrayError *error) {
   g_autoptr(GPtrArray) labels = labels_of(buffer);

@@ -33,6 +33,11 @@ GrayKeptMeta *gray_kept_find(GstBuffer *buffer, const char *label, GrayError *er
 bool gray_kept_refuse_size(GstBuffer *buffer, const GrayKeptMeta *kept, const GrayPlane *frame,
                            GrayError *error);
 
+/* A gap in place of `frame` can show its kept frames, so that grayrecall need not guess the caps of
+ * a stream that starts with gaps. The second gives NULL if this one shows none with that label. */
+void gray_kept_show_in_gap(GstEvent *gap, GstBuffer *frame);
+const GrayKeptMeta *gray_kept_find_in_gap(GstEvent *gap, const char *label);
+
 bool gray_meta_is_kept(const GstMeta *meta);
 
 /* For a writable buffer whose picture has been cropped, turned or shifted. */

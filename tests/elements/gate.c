@@ -106,13 +106,12 @@ TEST(random_streams_give_the_frames_around_each_event_and_gaps_for_the_rest) {
     const int after = random_between(0, 3);
     const char *const *line = lines[trial % G_N_ELEMENTS(lines)];
     g_autofree char *script = random_script(random_between(1, 24), "x...._");
-    script[0] = 'x'; /* so that grayrecall has its caps */
     g_autoptr(Stream) stream = stream_new(rig_new(
         "%s ! graygate @ when=count>1 before=%d after=%d %s", line[0], before, after, line[1]));
-    play(stream, "x");
-    g_string_assign(stream->log, "0 ");
-    play(stream, script + 1);
+    play(stream, script);
     send(stream, gst_event_new_eos());
+    g_string_replace(stream->log, "caps ", "", 0); /* grayrecall sends these late */
+    g_string_replace(stream->log, "segment ", "", 0);
     g_autoptr(GString) expected = g_string_new(NULL);
     for (int place = 0; script[place]; place++) {
       const bool passes = should_pass(script, place, before, after);
@@ -196,6 +195,20 @@ TEST(held_frames_come_out_in_the_byte_order_that_is_wanted_by_then) {
                             "GRAY16_BE");
   for (int place = 0; place < 3; place++)
     assert_frame(stream, place, place == 2);
+}
+
+TEST(grayrecall_sets_its_caps_once_though_the_stream_starts_with_gaps) {
+  for (int before = 0; before < 2; before++) {
+    g_autoptr(Stream) stream = stream_new(
+        rig_new("graykeep @ ! graythreshold @ threshold=0 ! capsfilter caps=video/x-raw,format=GRAY8 "
+                "! " GATE "before=%d ! grayrecall @", before));
+    stream->format = GRAY16_LE;
+    set_caps(stream);
+    play(stream, "..x");
+    const char *gap = strchr(stream->log->str, '_');
+    fail_unless(gap && !strstr(gap, "caps"), "%s", stream->log->str);
+    assert_frame(stream, 2 - before, !before);
+  }
 }
 
 TEST(live_changes_apply_from_the_next_frame) {
