@@ -81,8 +81,10 @@ static void operation(GString *json, const GrayOperation *it) {
                                         [GRAY_EITHER_DEPTH] = "either",
                                         [GRAY_8_OR_16] = "8-or-16",
                                         [GRAY_ANY_TYPE] = "any"};
-  static const char *const keepings[] = {
-      [GRAY_KEEPS_INPUT] = "input", [GRAY_KEEPS_OTHER] = "other", [GRAY_RECALLS] = "recalls", [GRAY_GATES] = "gates"};
+  static const char *const keepings[] = {[GRAY_KEEPS_INPUT] = "input",
+                                         [GRAY_KEEPS_OTHER] = "other",
+                                         [GRAY_RECALLS] = "recalls",
+                                         [GRAY_GATES] = "gates"};
   static const char *const types[] = {[GRAY_RESULT_INT] = "int32",
                                       [GRAY_RESULT_UINT] = "uint32",
                                       [GRAY_RESULT_REAL] = "float64",

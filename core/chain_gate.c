@@ -65,7 +65,7 @@ static void follow_format(GrayStep *step) {
 
 bool gray_chain_prepare_gates(const GrayChain *chain, GrayError *error) {
   int count = 0;
-  EACH_GATE (index, chain, 0) {
+  EACH_GATE(index, chain, 0) {
     GrayStep *step = gray_chain_step(chain, index);
     GrayError cause;
     cause.kind = GRAY_OK;
@@ -83,7 +83,7 @@ bool gray_chain_prepare_gates(const GrayChain *chain, GrayError *error) {
 
 /* By the time that a frame leaves one gate for another, its results may be gone. */
 bool gray_chain_test(GrayChain *chain, int first, int end, GrayTrip *trip, GrayError *error) {
-  EACH_GATE (index, chain, first) {
+  EACH_GATE(index, chain, first) {
     const GrayStep *step = gray_chain_step(chain, index);
     if (step->gating.source < first || step->gating.source >= end)
       continue;
@@ -153,7 +153,7 @@ static void tell_next_gate(const GrayChain *chain, int gate, uint64_t place) {
 }
 
 int gray_chain_release(const GrayChain *chain, int first) {
-  EACH_GATE (index, chain, first) {
+  EACH_GATE(index, chain, first) {
     GrayStep *step = gray_chain_step(chain, index);
     for (GrayTicket *ticket; (ticket = gray_gate_take(&step->gating.gate));) {
       g_queue_push_head_link(&step->gating.spare, &ticket->link);
@@ -169,9 +169,10 @@ int gray_chain_release(const GrayChain *chain, int first) {
 
 static bool suits(const GrayStage *reader, const GrayHeldPicture *picture) {
   const GrayPlane *output = &reader->setup.output;
-  return picture && (reader->operation->keeping == GRAY_RECALLS
-                         ? gray_same_size(&picture->rows, output) && picture->rows.type == output->type
-                         : gray_same_size(&picture->rows, reader->setup.inputs));
+  return picture &&
+         (reader->operation->keeping == GRAY_RECALLS
+              ? gray_same_size(&picture->rows, output) && picture->rows.type == output->type
+              : gray_same_size(&picture->rows, reader->setup.inputs));
 }
 
 bool gray_chain_check_held(const GrayChain *chain, int gate, GrayError *error) {
@@ -192,8 +193,8 @@ bool gray_chain_check_held(const GrayChain *chain, int gate, GrayError *error) {
 
 size_t gray_chain_waiting(const GrayChain *chain) {
   size_t count = 0;
-  EACH_GATE (index, chain, 0)
-    count += gray_gate_count_passing(&gray_chain_step(chain, index)->gating.gate);
+  EACH_GATE(index, chain, 0)
+  count += gray_gate_count_passing(&gray_chain_step(chain, index)->gating.gate);
   return count;
 }
 

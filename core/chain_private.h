@@ -27,7 +27,8 @@ void gray_chain_update_labels(GrayChain *chain);
 bool gray_chain_recalled(const GrayChain *chain, int step, const GraySetup *setups,
                          GrayPlane *format, GrayError *error);
 
-/* Tells each plan from step `first` on where its kept frame is. With no job, a gate has them all. */
+/* Tells each plan from step `first` on where its kept frame is. With no job, a gate has them all.
+ */
 bool gray_chain_link(const GrayChain *chain, int first, const GrayJob *job, GrayError *error);
 
 /* The first gate from step `first` on, or else the number of steps. */

@@ -331,8 +331,8 @@ static bool open_gates(GrayChain *chain, int from, GrayJob job, bool waits, Gray
 static bool run_steps(GrayChain *chain, int first, GrayJob job, GrayTrip trip, bool waits,
                       GrayError *error) {
   int gate = 0;
-  return gray_chain_prepare_gates(chain, error) && gray_chain_link(chain, first, &job, error) && open_files(chain, error) &&
-         run_to_gate(chain, first, job, trip, waits, &gate, error) &&
+  return gray_chain_prepare_gates(chain, error) && gray_chain_link(chain, first, &job, error) &&
+         open_files(chain, error) && run_to_gate(chain, first, job, trip, waits, &gate, error) &&
          open_gates(chain, gate, job, waits, error);
 }
 
@@ -345,7 +345,9 @@ static void forget_results(const GrayChain *chain) {
 
 static bool run_once(GrayChain *chain, const GrayJob *given, GrayError *error) {
   const uint64_t frame = gray_chain_step(chain, 0)->stage.frames;
-  const GrayTrip trip = {.origin = frame, .time = chain->frame_seconds > 0 ? (double)frame * chain->frame_seconds : NAN};
+  const GrayTrip trip = {.origin = frame,
+                         .time =
+                             chain->frame_seconds > 0 ? (double)frame * chain->frame_seconds : NAN};
   forget_results(chain);
   GrayRunner *runner = choose_runner(chain, given, error);
   if (!runner || !prepare_run(chain, runner, given, error))
@@ -454,8 +456,8 @@ static bool give_last(GrayChain *chain, int first, GrayJob job, GrayError *error
   GrayStage *stage = &step->stage;
   job.input = stage->setup.inputs[0];
   stage->is_ending = true;
-  const bool done =
-      check_last_output(chain, &job, error) && run_steps(chain, first, job, step->trip, false, error);
+  const bool done = check_last_output(chain, &job, error) &&
+                    run_steps(chain, first, job, step->trip, false, error);
   stage->is_ending = false;
   return done;
 }

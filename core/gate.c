@@ -33,7 +33,8 @@ void gray_gate_offer(GrayStage *stage, const GrayOffer *offers, int count) {
 
 static bool is_from(const GrayOffer *offer, const char *from) {
   return !*from || g_str_equal(from, offer->name) ||
-         g_ascii_strcasecmp(from + 4 * !g_ascii_strncasecmp(from, "gray", 4), offer->operation) == 0;
+         g_ascii_strcasecmp(from + 4 * !g_ascii_strncasecmp(from, "gray", 4), offer->operation) ==
+             0;
 }
 
 static bool refuse_from(const GrayGateState *state, const char *from, GrayError *error) {
@@ -78,10 +79,11 @@ bool gray_gate_plan(GrayGatePlan *plan, const GrayGateSettings *settings, GrayGa
 static void warn_of_rival(GrayStage *stage, int source) {
   GrayGateState *state = stage->state;
   GrayError warning = {};
-  gray_fail(&warning, GRAY_ERROR_CONFLICT,
-            "when is tested on the results of %.80s, but would suit those of %.80s too: name one in "
-            "from",
-            state->offers[source].name, state->offers[state->rival].name);
+  gray_fail(
+      &warning, GRAY_ERROR_CONFLICT,
+      "when is tested on the results of %.80s, but would suit those of %.80s too: name one in "
+      "from",
+      state->offers[source].name, state->offers[state->rival].name);
   state->warned = true;
   stage->warn(stage->owner, &warning, false);
 }

@@ -1,5 +1,6 @@
 /* Which frames graygate lets through. A front gives each frame a ticket, and keeps the frame until
- * the gate hands that back with its fate. Tickets come back in the order in which they were given. */
+ * the gate hands that back with its fate. Tickets come back in the order in which they were given.
+ */
 #pragma once
 
 #include "core/condition.h"

@@ -57,7 +57,8 @@ static int find_stretch(const GraySequence *sequence, int first) {
   int end = first;
   for (; end < sequence->count; end++) {
     const GrayStage *stage = sequence->stages[end];
-    if (keeps_for_later(stage) || stage->held || stage->plan->skipped || stage->operation->keeping == GRAY_RECALLS)
+    if (keeps_for_later(stage) || stage->held || stage->plan->skipped ||
+        stage->operation->keeping == GRAY_RECALLS)
       break;
   }
   return MAX(end - first, 1);
@@ -82,9 +83,10 @@ static void explain(const Walk *walk, int first, int count, const char *what) {
 /* Gives the frame rows for stage `next` to read. A kept one has a place of its own. */
 static bool find_rows(Walk *walk, int next) {
   GraySlot *room = find_room(walk->sequence, next);
-  return room ? gray_kept_find_room(walk->runner, room,
-                                      walk->sequence->stages[next]->setup.inputs->height, &walk->frame)
-                : gray_scratch_for(walk->runner, &walk->frame);
+  return room
+             ? gray_kept_find_room(walk->runner, room,
+                                   walk->sequence->stages[next]->setup.inputs->height, &walk->frame)
+             : gray_scratch_for(walk->runner, &walk->frame);
 }
 
 /* Moves on to the plane that stages first..end-1 are to write. */

@@ -1,5 +1,7 @@
 #include "plugin/detections.h"
 
+#include "plugin/metas.h"
+
 #include <gst/analytics/analytics.h>
 
 /* The meta relates every pair of entries in one table, which it copies whenever it grows by its
@@ -9,26 +11,12 @@ enum { LEAST_ENTRIES = 8, ENTRY_BYTES = 64 };
 typedef struct {
   const GrayResults *results;
   int x, y, width, height, area; /* columns */
-  int frame_height;
 } Table;
-
-typedef struct {
-  int top, height;
-} Rows;
-
-/* A region of an endless picture may have begun in an earlier frame, or lie wholly there. */
-static Rows rows_in_frame(const Table *table, size_t row) {
-  const GrayResults *results = table->results;
-  const double top = gray_results_get(results, table->y, row) - (double)results->top;
-  const double bottom = top + gray_results_get(results, table->height, row);
-  const int first = (int)CLAMP(top, 0, table->frame_height);
-  return (Rows){first, (int)CLAMP(bottom, 0, table->frame_height) - first};
-}
 
 /* 0 for a region that is not in the frame. */
 static uint32_t size_of(const Table *table, size_t row) {
   const GrayResults *results = table->results;
-  const int height = rows_in_frame(table, row).height;
+  const int height = gray_region_span(results, table->y, table->height, row).height;
   const double area = table->area < 0 ? gray_results_get(results, table->width, row) * height
                                       : gray_results_get(results, table->area, row);
   return height > 0 ? (uint32_t)CLAMP(area, 1, INT32_MAX) : 0;
@@ -76,8 +64,7 @@ void gray_buffer_add_detections(GstBuffer *buffer, GrayStage *stage) {
                        .y = gray_results_find(results, "y"),
                        .width = gray_results_find(results, "width"),
                        .height = gray_results_find(results, "height"),
-                       .area = gray_results_find(results, "area"),
-                       .frame_height = stage->setup.output.height};
+                       .area = gray_results_find(results, "area")};
   const size_t rows = results->rows;
   g_autofree uint32_t *sizes = g_new(uint32_t, rows);
   for (size_t row = 0; row < rows; row++)
@@ -93,7 +80,7 @@ void gray_buffer_add_detections(GstBuffer *buffer, GrayStage *stage) {
     if (sizes[row] < cut || (sizes[row] == cut && ties == 0))
       continue;
     ties -= sizes[row] == cut;
-    const Rows box = rows_in_frame(&table, row);
+    const GraySpan box = gray_region_span(results, table.y, table.height, row);
     gst_analytics_relation_meta_add_od_mtd(
         meta, type, (int)gray_results_get(results, table.x, row), box.top,
         (int)gray_results_get(results, table.width, row), box.height, 1, &(GstAnalyticsODMtd){});

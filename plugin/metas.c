@@ -93,35 +93,33 @@ typedef struct {
   size_t row, rows;
 } Regions;
 
-/* The rows of the frame that a region spans, where it may have started in an earlier one. */
-static void find_span(const Regions *regions, size_t row, double *top, double *bottom) {
-  const GrayResults *results = regions->results;
-  const double y = gray_results_get(results, regions->y, row) - (double)results->top;
-  *top = MAX(y, 0);
-  *bottom = y + gray_results_get(results, regions->height, row);
+GraySpan gray_region_span(const GrayResults *results, int y, int height, size_t row) {
+  const double top = gray_results_get(results, y, row) - (double)results->top;
+  const double bottom = top + gray_results_get(results, height, row);
+  return (GraySpan){(int)MAX(top, 0), (int)(MAX(bottom, 0) - MAX(top, 0))};
+}
+
+static GraySpan span_of(const Regions *regions, size_t row) {
+  return gray_region_span(regions->results, regions->y, regions->height, row);
 }
 
 /* Skips the regions that ended before this frame. */
 static bool has_region(Regions *regions) {
-  for (double top, bottom; regions->results->top && regions->row < regions->rows; regions->row++) {
-    find_span(regions, regions->row, &top, &bottom);
-    if (top < bottom)
-      break;
-  }
+  while (regions->results->top && regions->row < regions->rows &&
+         span_of(regions, regions->row).height == 0)
+    regions->row++;
   return regions->row < regions->rows;
 }
 
 static void fill_region(GstVideoRegionOfInterestMeta *region, Regions *regions) {
   const size_t row = regions->row++;
-  double top = 0;
-  double bottom = 0;
-  find_span(regions, row, &top, &bottom);
+  const GraySpan span = span_of(regions, row);
   region->roi_type = regions->type;
   region->id = (int)row;
   region->x = regions->x[row];
-  region->y = (guint)top;
+  region->y = (guint)span.top;
   region->w = regions->width[row];
-  region->h = (guint)(bottom - top);
+  region->h = (guint)span.height;
 }
 
 static gboolean fill_or_remove_draft(GstBuffer *buffer, GstMeta **meta, gpointer data) {

@@ -6,7 +6,16 @@ from typing import Any
 import numpy as np
 
 from . import _native, _others, _results
-from ._arrays import (LIBRARIES, NUMPY, Array, Library, dtype_name, library_of, overlap, spoils_later_frames,)
+from ._arrays import (
+    LIBRARIES,
+    NUMPY,
+    Array,
+    Library,
+    dtype_name,
+    library_of,
+    overlap,
+    spoils_later_frames,
+)
 from ._operations import ALL_DTYPES, GRAY_DTYPES, OPERATIONS
 from ._outputs import Outputs
 from ._progress import Progress, reporting

@@ -236,7 +236,7 @@ static PyObject *give_held(Chain *self, PyObject *arguments, typeof(cudagray_cha
     return PyLong_FromLong(PACK_OUTPUT);
   PyThreadState *state = leave_python(self);
   const bool done = give(self->chain, capsule == Py_None ? NULL : &output.image,
-                                          (void *)(uintptr_t)stream, &error); // NOLINT(*int-to-ptr)
+                         (void *)(uintptr_t)stream, &error); // NOLINT(*int-to-ptr)
   return_to_python(self, state);
   return done ? outcome_of(self) : fail(&error);
 }
@@ -326,7 +326,7 @@ static PyMethodDef chain_methods[] = {
     METHOD(reset, METH_NOARGS),    METHOD(output, METH_VARARGS), METHOD(run, METH_FASTCALL),
     METHOD(results, METH_VARARGS), METHOD(backend, METH_NOARGS), METHOD(take_warnings, METH_NOARGS),
     METHOD(pair, METH_VARARGS),    METHOD(finish, METH_VARARGS), METHOD(next, METH_VARARGS),
-    METHOD(waiting, METH_NOARGS), METHOD(origin, METH_VARARGS), {0},
+    METHOD(waiting, METH_NOARGS),  METHOD(origin, METH_VARARGS), {0},
 };
 
 static PyType_Spec chain_spec = {

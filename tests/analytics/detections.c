@@ -8,8 +8,9 @@ static char *boxes_of(GstBuffer *buffer) {
   GString *text = g_string_new(NULL);
   GstAnalyticsRelationMeta *meta = gst_buffer_get_analytics_relation_meta(buffer);
   gpointer place = NULL;
-  for (GstAnalyticsODMtd entry; meta && gst_analytics_relation_meta_iterate(
-                                            meta, &place, gst_analytics_od_mtd_get_mtd_type(), &entry);) {
+  for (GstAnalyticsODMtd entry;
+       meta && gst_analytics_relation_meta_iterate(meta, &place,
+                                                   gst_analytics_od_mtd_get_mtd_type(), &entry);) {
     int box[4];
     float confidence = 0;
     gst_analytics_od_mtd_get_location(&entry, box, box + 1, box + 2, box + 3, &confidence);

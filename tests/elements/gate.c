@@ -199,9 +199,10 @@ TEST(held_frames_come_out_in_the_byte_order_that_is_wanted_by_then) {
 
 TEST(grayrecall_sets_its_caps_once_though_the_stream_starts_with_gaps) {
   for (int before = 0; before < 2; before++) {
-    g_autoptr(Stream) stream = stream_new(
-        rig_new("graykeep @ ! graythreshold @ threshold=0 ! capsfilter caps=video/x-raw,format=GRAY8 "
-                "! " GATE "before=%d ! grayrecall @", before));
+    g_autoptr(Stream) stream = stream_new(rig_new(
+        "graykeep @ ! graythreshold @ threshold=0 ! capsfilter caps=video/x-raw,format=GRAY8 "
+        "! " GATE "before=%d ! grayrecall @",
+        before));
     stream->format = GRAY16_LE;
     set_caps(stream);
     play(stream, "..x");
@@ -229,15 +230,18 @@ TEST(live_changes_apply_from_the_next_frame) {
 }
 
 TEST(one_row_must_meet_the_whole_condition) {
-  static const char *const cases[][2] = {{"x==2,y==2", "_0 1"}, {"x==0,y==2", "_0 _1"},
-                                         {"area==1", "0 1"},    {"count==1,x==0", "0 _1"},
+  static const char *const cases[][2] = {{"x==2,y==2", "_0 1"},
+                                         {"x==0,y==2", "_0 _1"},
+                                         {"area==1", "0 1"},
+                                         {"count==1,x==0", "0 _1"},
                                          {"count<1", "_0 _1"}};
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
     g_autoptr(Stream) stream = stream_new(rig_new(GATE "when=%s", cases[i][0]));
     play(stream, ".x");
     assert_log(stream, cases[i][1]);
   }
-  g_autoptr(Stream) empty = stream_new(rig_new("grayblobs @ min-area=2 ! graygate @ when=count==0"));
+  g_autoptr(Stream) empty =
+      stream_new(rig_new("grayblobs @ min-area=2 ! graygate @ when=count==0"));
   play(empty, ".");
   assert_log(empty, "0");
 }
@@ -268,7 +272,8 @@ TEST(a_condition_that_cannot_be_tested_is_an_error) {
   assert_refused("grayalign @ ! " GATE "when=dx>1,area>1", "\"area\" is not a column");
   assert_refused(GATE "when=area", "\"area\" is not a comparison");
   assert_refused(GATE "when=\"\"", "it must have a comparison");
-  assert_refused(TWO "from=small", "\"small\" has not measured the frame. The results are from all");
+  assert_refused(TWO "from=small",
+                 "\"small\" has not measured the frame. The results are from all");
 }
 
 static GstPadProbeReturn take(GstPad *pad, GstPadProbeInfo *info, gpointer buffer) {
@@ -287,7 +292,8 @@ TEST(held_frames_leave_a_cameras_only_buffer_free_and_keep_their_metas) {
         stream_new(rig_new("%sgraygate @ when=count>1 before=3", direct ? "" : "grayblobs @ ! "));
     g_autoptr(Rig) measuring = rig_new("grayblobs @");
     GstBuffer *measured = NULL;
-    gst_pad_add_probe(measuring->harness->sinkpad, GST_PAD_PROBE_TYPE_BUFFER, take, &measured, NULL);
+    gst_pad_add_probe(measuring->harness->sinkpad, GST_PAD_PROBE_TYPE_BUFFER, take, &measured,
+                      NULL);
     stream->format = GRAY16_LE;
     set_caps(stream);
     for (int place = 0; place < 4; place++) {

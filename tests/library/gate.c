@@ -31,7 +31,8 @@ static Image *call(const Caller *caller, Call kind, const Image *input, const Im
   void *copies[PLANES] = {};
   for (int i = 0; i < PLANES; i++) {
     copies[i] = caller->on_device ? device_copy(canvases[i]) : NULL;
-    images[i] = copies[i] ? on_device(canvases[i], copies[i], canvases[i]->image) : canvases[i]->image;
+    images[i] =
+        copies[i] ? on_device(canvases[i], copies[i], canvases[i]->image) : canvases[i]->image;
   }
   const int alias = random_between(INPUT, OTHER + 2); /* the output may replace one of them */
   const int target = kind == RUN && alias < PLANES && images[alias].type == caller->format.type &&
@@ -42,7 +43,8 @@ static Image *call(const Caller *caller, Call kind, const Image *input, const Im
   Chain *chain = caller->chain;
   if (caller->pair >= 0 && kind == RUN)
     assert_works(cudagray_chain_pair(chain, caller->pair, &images[OTHER], &error));
-  assert_works(kind == RUN ? cudagray_chain_run(chain, &images[INPUT], &images[target], stream, &error)
+  assert_works(kind == RUN
+                   ? cudagray_chain_run(chain, &images[INPUT], &images[target], stream, &error)
                : kind == NEXT ? cudagray_chain_next(chain, &images[target], stream, &error)
                               : cudagray_chain_finish(chain, &images[target], stream, &error));
   for (int i = 0; i < PLANES && caller->on_device; i++)
@@ -58,7 +60,8 @@ static Image *call(const Caller *caller, Call kind, const Image *input, const Im
 static Caller caller_new(Chain *chain, const Image *model) {
   Caller caller = {chain, .pair = -1};
   for (int step = 0; step < cudagray_chain_steps(chain); step++)
-    caller.pair = g_str_equal(cudagray_chain_step_operation(chain, step), "pair") ? step : caller.pair;
+    caller.pair =
+        g_str_equal(cudagray_chain_step_operation(chain, step), "pair") ? step : caller.pair;
   g_autoptr(Canvas) canvas = canvas_of(model, PACK_TIGHT);
   if (caller.pair >= 0)
     assert_works(cudagray_chain_pair(chain, caller.pair, &canvas->image, &error));
@@ -145,7 +148,8 @@ static void assert_passes(Chain *chain, int width, const char *script, const cha
     g_autoptr(Canvas) canvas = canvas_of(image, PACK_TIGHT);
     assert_works(cudagray_chain_run(chain, &canvas->image, NULL, NULL, &error));
     while (cudagray_chain_gave_output(chain)) {
-      g_string_append_printf(log, "%lld ", cudagray_chain_origin(chain, cudagray_chain_steps(chain)));
+      g_string_append_printf(log, "%lld ",
+                             cudagray_chain_origin(chain, cudagray_chain_steps(chain)));
       assert_works(cudagray_chain_next(chain, NULL, NULL, &error));
     }
   }

@@ -7,7 +7,7 @@
 
 bool runs_alone(const GrayOperation *operation) {
   return operation != &gray_custom_operation && operation->keeping != GRAY_KEEPS_OTHER &&
- operation->keeping != GRAY_GATES;
+         operation->keeping != GRAY_GATES;
 }
 
 bool can_read_kept(const GrayOperation *operation) {

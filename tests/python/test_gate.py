@@ -83,7 +83,9 @@ class Gate(Case):
             gray.Chain("graygate")(film(1, []))
         with self.assertRaisesRegex(ValueError, '"aera" is not a column.*count, area'):
             gray.Chain("grayblobs ! graygate", when="aera>3")(film(1, []))
-        chain = gray.Chain("grayblobs name=a ! grayblobs ! graygate", when="centroid_x>0", from_="a")
+        chain = gray.Chain(
+            "grayblobs name=a ! grayblobs ! graygate", when="centroid_x>0", from_="a"
+        )
         self.assertEqual(len(chain(film(2, []))), 2)
 
 
