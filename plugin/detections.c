@@ -80,7 +80,7 @@ void gray_buffer_add_detections(GstBuffer *buffer, GrayStage *stage) {
     if (sizes[row] < cut || (sizes[row] == cut && ties == 0))
       continue;
     ties -= sizes[row] == cut;
-    const GraySpan box = gray_region_span(results, table.y, table.height, row);
+    const GrayRegionSpan box = gray_region_span(results, table.y, table.height, row);
     gst_analytics_relation_meta_add_od_mtd(
         meta, type, (int)gray_results_get(results, table.x, row), box.top,
         (int)gray_results_get(results, table.width, row), box.height, 1, &(GstAnalyticsODMtd){});

@@ -93,13 +93,13 @@ typedef struct {
   size_t row, rows;
 } Regions;
 
-GraySpan gray_region_span(const GrayResults *results, int y, int height, size_t row) {
+GrayRegionSpan gray_region_span(const GrayResults *results, int y, int height, size_t row) {
   const double top = gray_results_get(results, y, row) - (double)results->top;
   const double bottom = top + gray_results_get(results, height, row);
-  return (GraySpan){(int)MAX(top, 0), (int)(MAX(bottom, 0) - MAX(top, 0))};
+  return (GrayRegionSpan){(int)MAX(top, 0), (int)(MAX(bottom, 0) - MAX(top, 0))};
 }
 
-static GraySpan span_of(const Regions *regions, size_t row) {
+static GrayRegionSpan span_of(const Regions *regions, size_t row) {
   return gray_region_span(regions->results, regions->y, regions->height, row);
 }
 
@@ -113,7 +113,7 @@ static bool has_region(Regions *regions) {
 
 static void fill_region(GstVideoRegionOfInterestMeta *region, Regions *regions) {
   const size_t row = regions->row++;
-  const GraySpan span = span_of(regions, row);
+  const GrayRegionSpan span = span_of(regions, row);
   region->roi_type = regions->type;
   region->id = (int)row;
   region->x = regions->x[row];

@@ -21,11 +21,11 @@ void gray_buffer_take_memory(GstBuffer *buffer, GstBuffer *donor, const GrayPlan
 
 typedef struct {
   int top, height;
-} GraySpan;
+} GrayRegionSpan;
 
 /* The rows of the frame that a region spans, given those two columns. In an endless picture it may
  * have begun in an earlier frame, or lie wholly there. */
-GraySpan gray_region_span(const GrayResults *results, int y, int height, size_t row);
+GrayRegionSpan gray_region_span(const GrayResults *results, int y, int height, size_t row);
 
 /* Blank regions, for gray_buffer_add_regions to fill or remove before the buffer goes on. */
 void gray_buffer_draft_regions(GstBuffer *buffer, size_t count);

@@ -184,3 +184,8 @@ TEST(a_race_goes_to_the_faster_and_is_not_run_for_trifles) {
   fail_unless(lost.decided && !lost.on_cuda);
   fail_if(trifle.on_cuda || trifle.best[1]);
 }
+
+TEST(each_cuda_failure_around_a_gate_is_an_error_and_the_chain_goes_on) {
+  fail_each_call("graykeep @ ! graythreshold ! grayblobs ! graygate when=count>=0 ! graymath",
+                 "graykeep @ ! graythreshold ! graymath");
+}
