@@ -15,10 +15,11 @@ import numpy as np
 import imagej
 import scenes
 from bridge import Session, skip_without
-from references import convolution, filters, morphology
+from references import convolution, filters, masks, morphology
 
 CHECKS = morphology.CHECKS + filters.CHECKS
 CHECKS += convolution.CHECKS
+CHECKS += masks.CHECKS
 
 
 def generated_frames(rng):

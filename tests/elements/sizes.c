@@ -19,6 +19,9 @@ static const char *const elements[] = {
     "graybackground @ radius=8",
     "graybackground @ radius=200",
     "graybackground @ method=paraboloid radius=900",
+    "grayfilter @ threshold=99 ! graymask @",
+    "grayfilter @ threshold=99 ! graymask @ op=clear-border",
+    "grayfilter @ threshold=0 ! graymask @ scale=3",
     "grayresize @ ! capsfilter caps=video/x-raw,width=1201",
 };
 
