@@ -76,5 +76,6 @@ static inline void unpack_row(const GrayPlane *dst, int y, const uint32_t *words
   if (gray_depth(dst) == 8)
     unpack_words(gray_row(dst, y), words, dst->width, 1, (uint16_t)level);
   else
-    unpack_words(gray_row(dst, y), words, dst->width, 2, gray_reorder((pixel)level, dst->swapped));
+    unpack_words(gray_row(dst, y), words, dst->width, 2,
+                 dst->swapped ? __builtin_bswap16((uint16_t)level) : (uint16_t)level);
 }

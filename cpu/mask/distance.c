@@ -80,7 +80,7 @@ static size_t array_length(const GrayGaps *gaps) {
   return (size_t)gaps->pitch + 32;
 }
 
-static Row row_in(int *scratch, const GrayGaps *gaps) {
+static Row row_in(int *scratch, const GrayGaps *gaps, int length) {
   const size_t step = array_length(gaps);
   return (Row){
       scratch,    scratch + step, scratch + 2 * step, scratch + 3 * step, scratch + 4 * step,
@@ -247,7 +247,8 @@ static bool has_zero(const Row *row, int beyond) {
 
 static void rows_band(const void *context, int first, int end, void *scratch) {
   const Job *job = context;
-  const Row row = row_in(scratch, &job->gaps);
+  const bool is_long = !gray_costs_are_small(&job->gaps);
+  const Row row = row_in(scratch, &job->gaps, is_long ? job->src->width : job->gaps.pitch);
   find_gaps(row.gaps, job->gaps, first);
   if (!has_zero(&row, job->gaps.beyond)) {
     for (int x = 0; x < row.length; x++)
@@ -256,7 +257,6 @@ static void rows_band(const void *context, int first, int end, void *scratch) {
       write_row(job->dst, y, row.levels);
     return;
   }
-  const bool is_long = !gray_costs_are_small(&job->gaps);
   for (int y = first; y < end; y++) {
     find_gaps(row.gaps, job->gaps, y);
     if (is_long)

@@ -56,7 +56,8 @@ struct LabelSeeded : CellStep {
 
 /* The pixels pass through shared memory as bits, so that neighbouring threads write neighbouring
  * packets. */
-struct PaintSeeded : CellStep {
+template <int Depth> struct PaintSeeded : CellStep {
+  static constexpr int word_pixels = 32 / Depth, packet_pixels = 4 * word_pixels;
   static constexpr int word_packets = 32 / packet_pixels;
   GrayPainting painting;
   GrayView<WidePacket> dst;
@@ -65,7 +66,7 @@ struct PaintSeeded : CellStep {
   /* A product puts each low bit at the start of its pixel. No two of its terms meet. */
   __device__ uint32_t spread(uint32_t bits) const {
     return white *
-           (DEPTH == 8 ? (bits & 15) * 0x204081 & 0x1010101 : (bits & 3) * 0x8001 & 0x10001);
+           (Depth == 8 ? (bits & 15) * 0x204081 & 0x1010101 : (bits & 3) * 0x8001 & 0x10001);
   }
 
   __device__ void operator()() const {
@@ -83,7 +84,7 @@ struct PaintSeeded : CellStep {
   }
 };
 
-/* The bits and the seeds are there. `dst` has this file's depth. */
+/* The bits and the seeds are there. `dst` has either depth. */
 inline void paint_seeded(GrayRunner *runner, const GraySeeded &seeded, GrayPainting painting,
                          const GrayPlane &dst, int white) {
   const CellStep cells = {{seeded.labelling}};
@@ -94,9 +95,12 @@ inline void paint_seeded(GrayRunner *runner, const GraySeeded &seeded, GrayPaint
   };
   on_tiles(LabelSeeded{cells, seeded.seeds}, LabelSeeded::shared_per_word * cells.words() + 1);
   on_tiles(LinkSeams{{cells.job}}, 0);
-  on_tiles(PaintSeeded{cells, painting, view_of<WidePacket>(dst),
-                       gray_reorder((pixel)white, dst.swapped)},
-           cells.words());
+  const GrayView<WidePacket> packets = view_of<WidePacket>(dst);
+  const uint32_t level = dst.swapped ? __builtin_bswap16((uint16_t)white) : white;
+  if (dst.type == GRAY_U8)
+    on_tiles(PaintSeeded<8>{cells, painting, packets, (uint32_t)white}, cells.words());
+  else
+    on_tiles(PaintSeeded<16>{cells, painting, packets, level}, cells.words());
 }
 
 } // namespace

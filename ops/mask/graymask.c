@@ -64,15 +64,10 @@ static void clear(void *plan) {
 
 /* The background passes a corner exactly where the objects do not. */
 static void follow_border(const Plan *plan, const GrayCall *call) {
-  GrayRunner *runner = call->runner;
   const bool fills = plan->op == FILL_HOLES;
-  GraySeeded seeded;
-  if (!gray_seeded_scratch(runner, call->inputs, plan->diagonal != fills, &seeded))
-    return;
-  gray_kernels(runner, call->inputs)->seed_border(runner, call->inputs, &seeded, fills);
-  gray_kernels(runner, call->output)
-      ->paint_seeded(runner, call->output, &seeded,
-                     fills ? GRAY_PAINT_ALL_BUT_SEEDED : GRAY_PAINT_UNSEEDED, plan->white);
+  const GrayEdgeFlood border = {fills, plan->diagonal != fills, plan->white};
+  gray_kernels(call->runner, call->inputs)
+      ->border(call->runner, call->inputs, call->output, border);
 }
 
 static void measure_distance(const Plan *plan, const GrayCall *call) {

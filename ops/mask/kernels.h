@@ -5,15 +5,10 @@
 #include "ops/mask/border.h"
 #include "ops/mask/distance.h"
 
-/* seed_border takes the non-zero pixels, or else the `background`, with seeds along the frame's
- * edge. paint_seeded is chosen by the depth of `dst`.
- *
- * distance is chosen by the depth of `src`. It writes levels of either depth. With no `rounding`
- * it writes squares instead: see gray_squared_distance. */
+/* Both are chosen by the depth of `src`, and write either depth. With no `rounding`, distance
+ * writes squares instead: see gray_squared_distance. */
 #define GRAY_MASK_KERNELS(X)                                                                       \
-  X(seed_border, const GrayPlane *src, const GraySeeded *seeded, bool background)                  \
-  X(paint_seeded, const GrayPlane *dst, const GraySeeded *seeded, GrayPainting painting,           \
-    int white)                                                                                     \
+  X(border, const GrayPlane *src, const GrayPlane *dst, GrayEdgeFlood border)                      \
   X(distance, const GrayPlane *src, const GrayPlane *dst, GrayGaps gaps,                           \
     const GrayRounding *rounding)
 

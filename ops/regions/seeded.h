@@ -22,5 +22,8 @@ typedef enum {
 } GrayPainting;
 
 /* Takes the memory for a frame of this size. False on failure. */
-bool gray_seeded_scratch(GrayRunner *runner, const GrayPlane *frame, bool diagonal,
-                         GraySeeded *seeded);
+#ifdef __cplusplus
+extern "C"
+#endif
+    bool gray_seeded_scratch(GrayRunner *runner, const GrayPlane *frame, bool diagonal,
+                             GraySeeded *seeded);

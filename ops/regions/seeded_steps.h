@@ -15,6 +15,28 @@ GRAY_KERNEL_INLINE void gray_plant_seeded(const GrayLabelling *job, GrayRowWords
   }
 }
 
+/* Once all is linked, roots stay roots. So a GPU can ask its own cache about them, where every run
+ * of a huge region would otherwise queue for the one word in memory. */
+GRAY_KERNEL_INLINE int gray_linked_parent(const int *parents, int node) {
+#ifdef __CUDA_ARCH__
+  return parents[node];
+#else
+  return read_parent(parents + node);
+#endif
+}
+
+/* It moves the run's parent up the tree as it goes, for the other runs that share it. */
+GRAY_KERNEL_INLINE bool gray_is_seeded(int *parents, int run) {
+  const int first = gray_linked_parent(parents, run);
+  int node = first;
+  for (int steps = 0; node != GRAY_SEEDED && gray_linked_parent(parents, node) != node; steps++) {
+    node = read_parent(parents + node);
+    if (steps > 0)
+      write_parent(parents + first, node);
+  }
+  return node == GRAY_SEEDED;
+}
+
 /* The strip's white pixels, once all is linked. Bits beyond the frame may be set. */
 GRAY_KERNEL_INLINE GrayRowWords gray_painted(const GrayLabelling *job, int x, int y,
                                              GrayPainting painting) {
@@ -26,7 +48,7 @@ GRAY_KERNEL_INLINE GrayRowWords gray_painted(const GrayLabelling *job, int x, in
   while (rest.upper | rest.lower) {
     int node = 0;
     const GrayRowWords run = gray_take_run(job, &rest, &node);
-    const uint32_t seeded = gray_root(job->parents, node) == GRAY_SEEDED ? ~0U : 0;
+    const uint32_t seeded = gray_is_seeded(job->parents, node) ? ~0U : 0;
     white.upper ^= run.upper & seeded;
     white.lower ^= run.lower & seeded;
   }

@@ -163,7 +163,7 @@ static const char *random_scale(void) {
 
 TEST(holes_and_borders) {
   for (int i = 0; i < test_cases(testing_simulator() ? 25 : 100); i++) {
-    g_autoptr(Image) image = random_mask(600, 150);
+    g_autoptr(Image) image = i % 2 ? random_mask(600, 150) : random_mask(200, 400);
     check_borders(image, random_between(0, 1) ? 4 : 8);
   }
 }
