@@ -82,9 +82,8 @@ static size_t array_length(const GrayGaps *gaps) {
 
 static Row row_in(int *scratch, const GrayGaps *gaps, int length) {
   const size_t step = array_length(gaps);
-  return (Row){
-      scratch,    scratch + step, scratch + 2 * step, scratch + 3 * step, scratch + 4 * step,
-      gaps->pitch};
+  return (Row){scratch, scratch + step, scratch + 2 * step, scratch + 3 * step, scratch + 4 * step,
+               length};
 }
 
 SPECIALISED Words lesser(Words a, Words b) {
@@ -124,7 +123,7 @@ SPECIALISED int search(const Row *row, int x, int first, int last) {
 }
 
 SPECIALISED int search_long(const Row *row, int x, int first, int last) {
-  int64_t best = INT64_MAX; /* a square, with its column in the low half of a word */
+  int64_t best = INT64_MAX; /* a square, and below it 16 bits of its column */
   for (int64_t i = first; i <= last; i++) {
     const int64_t own = ((int64_t)row->gaps[i] * row->gaps[i] + (x - i) * (x - i)) << 16 | i;
     best = own < best ? own : best;
