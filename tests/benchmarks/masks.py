@@ -98,7 +98,9 @@ def _as_levels(mask, image):
 
 def cases(case, spiral):
     def each(name, op, masks, rival, function, **fields):
-        for title, mask in ({"blobs": _blobs, "one disc": _disc, "half on": _halves} | masks).items():
+        for title, mask in (
+            {"blobs": _blobs, "one disc": _disc, "half on": _halves} | masks
+        ).items():
             yield case(
                 f"{name}, {title}",
                 f"graymask @ op={op}",
