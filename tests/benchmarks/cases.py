@@ -15,6 +15,7 @@ from benchmarks import (
     arithmetic,
     convolution,
     libraries,
+    masks,
     npp,
     peers,
     spots,
@@ -286,6 +287,7 @@ CASES = [
     regions("half on", lambda image: image > np.median(image[::9])),
     regions("checkerboard", lambda image: np.indices(image.shape).sum(0) % 2),
     regions("spiral", _rings),
+    *masks.cases(Case, _rings),
     Case("custom threshold", 'graycustom @ expression="in(x, y) > 60 ? white : 0"', floors=1.5),
     Case("custom Sobel", f'graycustom @ location="{KERNELS}/sobel.cu"'),
 ]
