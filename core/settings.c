@@ -230,24 +230,31 @@ void gray_settings_set(GraySettings *settings, int row, const GrayValue *value, 
 
 /* Checks */
 
+/* The row itself, or else its selector, which another choice may leave unused. */
+static int row_or_selector(const GraySettings *settings, int row) {
+  const int selector = selector_of(settings, row);
+  return selector < 0 || is_unused(settings, row) ? row : selector;
+}
+
 /* One that was set to its default asks for nothing, unless it was meant to pick an option. */
 static bool is_ignored(const GraySettings *settings, int row) {
   const GrayParameter *parameter = settings->schema->rows[row];
-  return counts(settings, row) && is_unused(settings, row) &&
+  return counts(settings, row) && is_unused(settings, row_or_selector(settings, row)) &&
          (gray_is_text(parameter) ||
           gray_settings_get(settings, row).number != parameter->initial ||
           (parameter->needs_selector && !is_given(settings, selector_of(settings, row))));
 }
 
 static bool say_unused(const GraySettings *settings, int row, GrayError *error) {
-  const GrayParameter *parameter = settings->schema->rows[row];
-  const int selector = selector_of(settings, row);
+  const int unused = row_or_selector(settings, row);
+  const GrayParameter *parameter = settings->schema->rows[unused];
+  const int selector = selector_of(settings, unused);
   const GrayOption *options = settings->schema->rows[selector]->options;
   g_autofree char *users = gray_options_text(options, parameter->used_by);
   return gray_fail(error, GRAY_ERROR_CONFLICT,
-                   "%s has no effect with %s=%s: leave it out, or set %s to %s", parameter->name,
-                   parameter->selector, options[option_of(settings, selector)].name,
-                   parameter->selector, users);
+                   "%s has no effect with %s=%s: leave it out, or set %s to %s",
+                   settings->schema->rows[row]->name, parameter->selector,
+                   options[option_of(settings, selector)].name, parameter->selector, users);
 }
 
 static bool check_row(const GraySettings *settings, int row, GrayError *error) {

@@ -5,7 +5,7 @@ endforeach
 
 # Each suite is elements/NAME.c. The first list runs on every instruction set as well.
 pixel_suites = [
-  'align', 'background', 'blobs', 'convolve', 'filter', 'levels', 'mask', 'math', 'morph', 'resize', 'smooth',
+  'align', 'background', 'blobs', 'convolve', 'filter', 'flood', 'levels', 'mask', 'math', 'morph', 'resize', 'smooth',
   'temporal', 'threshold',
 ]
 other_suites = [

@@ -2,6 +2,7 @@
 #include "cpu/flood/survey.h"
 #include "cpu/runtime/bands.h"
 #include "ops/flood/kernels.h"
+#include "ops/mask/distance.h"
 
 /* What a step costs for each pixel or basin, in bytes copied. */
 enum { STEP_COST = 16 };
@@ -109,7 +110,8 @@ static void climb(const void *context, int first, int end, void *scratch) {
   const int top = first * flood.pitch;
   int *peaks = scratch;
   for (int start = top; start < end * flood.pitch; start += flood.pitch) {
-    const int count = flood.ranks ? point_uphill(job, start, true) : point_uphill(job, start, false);
+    const int count =
+        flood.ranks ? point_uphill(job, start, true) : point_uphill(job, start, false);
     const int basin = 1 + __atomic_fetch_add(&flood.counts->basins, count, __ATOMIC_RELAXED);
     for (int at = start, found = 0; found < count; at++) {
       peaks[found] = at;
@@ -236,7 +238,9 @@ void GRAY_VARIANT(split)(GrayRunner *runner, const GrayPlane *src, const GrayPla
   Job job = {.flood.prominence = prominence, .src = src, .dst = dst, .white = white};
   if (!reserve(runner, &job, true))
     return;
-  //DISTANCE
+  const GrayPlane squares =
+      gray_plane(job.levels, 4 * (ptrdiff_t)job.flood.pitch, src->width, src->height, GRAY_F32);
+  gray_squared_distance(runner, src, &squares);
   run_rows(runner, &job, rank, 0);
   run_rows(runner, &job, walk, 0);
   flood_levels(runner, &job);

@@ -90,7 +90,8 @@ template <typename Levels, bool IsRanked> struct Climb : TileStep {
       const int way = is_on ? way_up(shared, i) : GRAY_WAYS;
       const unsigned x = column() + gray_way_dx(way), y = row(i) + gray_way_dy(way);
       links[i] = x < tile_side && y < tile_side ? (int)(y * tile_side + x) : in_tile(i);
-      shared.ends[in_tile(i)] = is_on ? in_frame(i) + gray_way_offset(way, flood.pitch) : GRAY_GROUND;
+      shared.ends[in_tile(i)] =
+          is_on ? in_frame(i) + gray_way_offset(way, flood.pitch) : GRAY_GROUND;
       numbers[i] = is_on && way == GRAY_WAYS ? atomicAdd(&shared.peaks, 1) : -1;
     }
     __syncthreads();

@@ -3,6 +3,10 @@
 #include "cuda/flood/rounds.cuh"
 #include "ops/flood/kernels.h"
 
+extern "C" {
+#include "ops/mask/distance.h"
+}
+
 namespace {
 
 struct Dome {
@@ -23,7 +27,8 @@ struct Cut : TileStep {
 
   __device__ void operator()() const {
     int *window = shared_memory<int>();
-    fill(window, (int)GRAY_GROUND, [this](int x, int y) { return flood.labels[y * flood.pitch + x]; });
+    fill(window, (int)GRAY_GROUND,
+         [this](int x, int y) { return flood.labels[y * flood.pitch + x]; });
     __syncthreads();
     for (int i = 0; i < rows && exists(i); i++) {
       const int *label = window + in_window(i);
@@ -87,8 +92,10 @@ void GRAY_VARIANT(split)(GrayRunner *runner, const GrayPlane *src, const GrayPla
                          float prominence, int white) {
   GrayFlood flood = {};
   flood.prominence = prominence;
-  //DISTANCE
-  GrayPlane squares = {};
+  GrayPlane squares;
+  if (!gray_scratch_plane(runner, src->width, src->height, GRAY_F32, &squares))
+    return;
+  gray_squared_distance(runner, src, &squares);
   int *last_rounds = reserve(runner, flood, *src, true);
   if (!last_rounds)
     return;

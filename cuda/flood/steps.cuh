@@ -49,7 +49,9 @@ struct TileStep {
   __device__ static int column() { return (int)threadIdx.x % tile_side; }
   __device__ static int row(int i) { return (int)threadIdx.x / tile_side * rows + i; }
   __device__ static int in_window(int i) { return (row(i) + 1) * window_side + column() + 1; }
-  __device__ int in_frame(int i) const { return (top() + row(i)) * flood.pitch + left() + column(); }
+  __device__ int in_frame(int i) const {
+    return (top() + row(i)) * flood.pitch + left() + column();
+  }
   __device__ bool exists(int i) const {
     return left() + column() < flood.width && top() + row(i) < flood.height;
   }
@@ -102,7 +104,8 @@ struct BasinStep {
 };
 
 inline Shape basins_of(GrayRunner *runner, const GrayFlood &flood) {
-  const int resident = BasinStep::resident_blocks * gray_cuda_runner(runner)->device->multiprocessors;
+  const int resident =
+      BasinStep::resident_blocks * gray_cuda_runner(runner)->device->multiprocessors;
   return {gray_min(flood.most_basins / BasinStep::threads + 1, resident), 1,
           dim3(BasinStep::threads)};
 }

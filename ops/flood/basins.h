@@ -31,17 +31,18 @@
 enum { GRAY_GROUND = ~0 }; /* as a label, and as a closed group */
 
 /* The way of the steepest ascent, where 7/5 stands for the root of 2. A flat pixel goes to the
- * closest neighbour of its level, or else to an earlier one. A peak gets GRAY_WAYS. Neighbouring
- * levels differ by less than 2^24. */
+ * closest neighbour of its level, or else to an earlier one. A peak gets GRAY_WAYS. No neighbour is
+ * higher by more than 2^24. */
 GRAY_KERNEL_INLINE int gray_climb(uint32_t level, const uint32_t around[GRAY_WAYS],
                                   uint32_t closeness, const uint32_t closeness_around[GRAY_WAYS]) {
   int best = 0;
   UNROLLED(8)
   for (int way = 0; way < GRAY_WAYS; way++) {
-    const int rise = (int)(around[way] - level), other = (int)closeness_around[way];
+    const int other = (int)closeness_around[way];
     const bool is_closer = other + gray_way_is_early(way) > (int)closeness;
-    const int slope = gray_max(rise, 0) * (way < GRAY_DIAGONALS ? 7 : 5);
-    const int score = rise > 0 ? slope + UINT16_MAX : (rise == 0) & is_closer ? other + 1 : 0;
+    const uint32_t slope = (around[way] - level) * (way < GRAY_DIAGONALS ? 7 : 5);
+    const int on_the_flat = (around[way] == level) & is_closer ? other + 1 : 0;
+    const int score = around[way] > level ? (int)slope + UINT16_MAX : on_the_flat;
     best = gray_max(best, score << 3 | (7 - way));
   }
   return best >> 3 ? 7 - (best & 7) : GRAY_WAYS;

@@ -3,19 +3,20 @@
 #include "ops/operations.h"
 #include "ops/regions/connectivity.h"
 
-enum { FILL_HOLES, CLEAR_BORDER, DISTANCE };
+enum { FILL_HOLES, CLEAR_BORDER, DISTANCE, SPLIT };
 
 static const GrayOption ops[] = {
     [FILL_HOLES] = {"fill-holes", "Turns on the background that does not reach the frame's edge"},
     [CLEAR_BORDER] = {"clear-border", "Turns off the objects that touch the frame's edge"},
     [DISTANCE] = {"distance", "The Euclidean distance to the nearest zero pixel, up to white"},
+    [SPLIT] = {"split", "Parts touching objects, by a watershed on the distance"},
     {0},
 };
 
 typedef struct {
   GraySettings common;
   int op, connectivity;
-  double scale;
+  double scale, prominence;
 } Settings;
 
 static const GrayParameter parameters[] = {
@@ -25,6 +26,9 @@ static const GrayParameter parameters[] = {
      GRAY_USED_BY("op", GRAY_BIT(FILL_HOLES) | GRAY_BIT(CLEAR_BORDER))},
     {"scale", "Multiplies the distance before it is rounded", GRAY_REAL(scale, 1, 0.001, 65535),
      GRAY_IMPLIES("op", DISTANCE)},
+    {"prominence",
+     "The pixels by which an object's radius must exceed its neck's for it to be split off",
+     GRAY_REAL(prominence, 0.75, 0, 65535), GRAY_IMPLIES("op", SPLIT)},
     GRAY_BIT_DEPTH_PARAMETER(),
     {0},
 };
@@ -33,6 +37,7 @@ typedef struct {
   GrayPlan common;
   int op, white;
   bool diagonal;
+  float prominence;
   GrayRounding rounding;
   GrayTable rises;
 } Plan;
@@ -53,6 +58,7 @@ static bool prepare(void *result, const void *given, const GraySetup *setup, Gra
   plan->op = settings->op;
   plan->white = white_of(settings, setup);
   plan->diagonal = settings->connectivity == 8;
+  plan->prominence = (float)settings->prominence;
   if (plan->op == DISTANCE)
     plan->rises = gray_rounding_init(&plan->rounding, setup->inputs, settings->scale, plan->white);
   return true;
@@ -87,6 +93,9 @@ static void process(const void *data, const GrayCall *call) {
   const Plan *plan = data;
   if (plan->op == DISTANCE)
     measure_distance(plan, call);
+  else if (plan->op == SPLIT)
+    gray_kernels(call->runner, call->output)
+        ->split(call->runner, call->inputs, call->output, plan->prominence, plan->white);
   else
     follow_border(plan, call);
 }
@@ -94,7 +103,8 @@ static void process(const void *data, const GrayCall *call) {
 const GrayOperation gray_mask_operation = {
     .name = "mask",
     .title = "Gray mask",
-    .summary = "Fills a mask's holes, clears its border, or measures distances within it",
+    .summary = "Fills a mask's holes, clears its border, splits its objects, or measures distances "
+               "within it",
     .parameters = parameters,
     .settings_size = sizeof(Settings),
     .plan_size = sizeof(Plan),

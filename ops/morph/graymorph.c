@@ -1,4 +1,4 @@
-/* graymorph: erosion, dilation and their compounds, by any flat shape or a parabola. */
+/* graymorph: erosion, dilation and their compounds, by any flat shape or a parabola; and domes. */
 #include "ops/fused/part.h"
 #include "ops/morph/morph.h"
 #include "ops/operations.h"
@@ -13,6 +13,8 @@ enum {
   SHAPE_MASK
 };
 
+enum { DOMES = GRAY_BLACKHAT + 1 };
+
 static const GrayOption ops[] = {
     [GRAY_ERODE] = {"erode", "The minimum under the shape"},
     [GRAY_DILATE] = {"dilate", "The maximum under the reflected shape"},
@@ -21,6 +23,7 @@ static const GrayOption ops[] = {
     [GRAY_GRADIENT] = {"gradient", "The dilation less the erosion"},
     [GRAY_TOPHAT] = {"tophat", "The input less its opening"},
     [GRAY_BLACKHAT] = {"blackhat", "The closing less the input"},
+    [DOMES] = {"domes", "The top of each peak, down to height below it"},
     {0},
 };
 
@@ -44,7 +47,7 @@ static const GrayOption borders[] = {
 
 typedef struct {
   GraySettings common;
-  int op, shape, border, iterations, size, size_x, size_y, radius;
+  int op, shape, border, iterations, size, size_x, size_y, radius, height;
   char *mask;
 } Settings;
 
@@ -55,12 +58,13 @@ static bool validate_mask(const GrayValue *value, GrayError *error) {
   return valid;
 }
 
+#define BY_A_SHAPE GRAY_USED_BY("op", GRAY_BIT(DOMES) - 1)
 #define NAMED_FLAT_SHAPES (GRAY_BIT(SHAPE_PARABOLA) - 1)
 #define A_SIDE GRAY_USED_BY("shape", NAMED_FLAT_SHAPES), .refused_by = GRAY_BIT(SHAPE_PARABOLA)
 
 static const GrayParameter parameters[] = {
     {"op", "The operation", GRAY_CHOICE(op, ops)},
-    {"shape", "The structuring element", GRAY_CHOICE(shape, shapes)},
+    {"shape", "The structuring element", GRAY_CHOICE(shape, shapes), BY_A_SHAPE},
     {"size", "The shape's width and height", GRAY_INT(size, 3, 1, GRAY_MAX_SHAPE), A_SIDE,
      .group = "shape's extent"},
     {"size-x", "The shape's width. 0 follows size", GRAY_INT(size_x, 0, 0, GRAY_MAX_SHAPE), A_SIDE},
@@ -73,8 +77,10 @@ static const GrayParameter parameters[] = {
      GRAY_INT(radius, 50, 1, INT32_MAX), GRAY_USED_BY("shape", ~GRAY_BIT(SHAPE_MASK)),
      .implies = GRAY_BIT(SHAPE_PARABOLA), .group = "shape's extent"},
     {"iterations", "How often each erosion and dilation is applied",
-     GRAY_INT(iterations, 1, 1, 1000)},
-    {"border", "What lies outside the frame", GRAY_CHOICE(border, borders)},
+     GRAY_INT(iterations, 1, 1, 1000), BY_A_SHAPE},
+    {"border", "What lies outside the frame", GRAY_CHOICE(border, borders), BY_A_SHAPE},
+    {"height", "The levels by which the frame is lowered before it is reconstructed",
+     GRAY_LEVEL(height, 20, 0), GRAY_IMPLIES("op", DOMES)},
     {0},
 };
 
@@ -88,6 +94,8 @@ static int side_of(const Settings *settings, int own) {
 
 static bool check(const void *given, GrayError *error) {
   const Settings *settings = given;
+  if (settings->op == DOMES)
+    return true;
   if (settings->shape >= SHAPE_PARABOLA)
     return settings->shape != SHAPE_MASK || settings->mask ||
            gray_fail(error, GRAY_ERROR_CONFLICT,
@@ -110,6 +118,8 @@ typedef struct {
   GrayMorph morph;
   GrayBitMorph bits;
   GrayPart part;
+  bool finds_domes;
+  int height;
 } Plan;
 
 static GrayFootprint footprint_of(const GrayMorph *morph) {
@@ -153,6 +163,13 @@ static bool use_flat_shape(Plan *plan, const Settings *settings, const GraySetup
 static bool prepare(void *result, const void *given, const GraySetup *setup, GrayError *error) {
   const Settings *settings = given;
   Plan *plan = result;
+  if (settings->op == DOMES) {
+    plan->finds_domes = true;
+    plan->height = settings->height;
+    plan->common.footprint = gray_square_footprint(2 * GRAY_MAX_SIDE);
+    plan->common.footprint.whole_frame = true;
+    return true;
+  }
   plan->morph = (GrayMorph){
       .op = settings->op, .border = settings->border, .iterations = settings->iterations};
   if (settings->shape == SHAPE_PARABOLA)
@@ -169,8 +186,13 @@ static void clear(void *plan) {
   gray_morph_clear(&((Plan *)plan)->morph);
 }
 
-static void process(const void *plan, const GrayCall *call) {
-  gray_morph_run(&((const Plan *)plan)->morph, call->runner, call->inputs, call->output);
+static void process(const void *data, const GrayCall *call) {
+  const Plan *plan = data;
+  if (plan->finds_domes)
+    gray_kernels(call->runner, call->inputs)
+        ->domes(call->runner, call->inputs, call->output, plan->height);
+  else
+    gray_morph_run(&plan->morph, call->runner, call->inputs, call->output);
 }
 
 const GrayOperation gray_morph_operation = {
