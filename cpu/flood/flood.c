@@ -4,18 +4,26 @@
 #include "ops/flood/kernels.h"
 #include "ops/mask/distance.h"
 
-/* What a step costs for each pixel or basin, in bytes copied. */
-enum { STEP_COST = 16 };
+/* In bytes copied: a step for a pixel, one for a basin, and the survey of a group's edges. */
+enum { PIXEL_COST = 24, BASIN_COST = 64, GROUP_COST = 1024 };
 
 static void run_rows(GrayRunner *runner, const Job *job, GrayBand step, size_t scratch_bytes) {
   const size_t pixels = (size_t)job->flood.width * (size_t)job->flood.height;
-  gray_run_bands(runner,
-                 &(GrayBands){step, job, job->flood.height, STEP_COST * pixels, scratch_bytes, 16});
+  gray_run_bands(
+      runner, &(GrayBands){step, job, job->flood.height, PIXEL_COST * pixels, scratch_bytes, 16});
 }
 
 static void run_basins(GrayRunner *runner, const Job *job, GrayBand step) {
   const int basins = job->flood.counts->basins + 1;
-  gray_run_bands(runner, &(GrayBands){step, job, basins, 4 * STEP_COST * (size_t)basins, 0, 1024});
+  gray_run_bands(runner, &(GrayBands){step, job, basins, BASIN_COST * (size_t)basins, 0, 1024});
+}
+
+static void run_survey(GrayRunner *runner, const Job *job) {
+  const GrayFlood *flood = &job->flood;
+  const size_t cost = (size_t)flood->width * (size_t)flood->height +
+                      GROUP_COST * (size_t)(flood->counts->basins >> job->round);
+  gray_run_bands(runner, &(GrayBands){survey, job, flood->height, cost,
+                                      sizeof(Contact) << contact_bits(flood), 16});
 }
 
 /* Rows with a margin of the given bytes, a row high and at least a pixel wide. */
@@ -178,7 +186,7 @@ static void flood_levels(GrayRunner *runner, Job *job) {
   run_basins(runner, job, plant);
   run_rows(runner, job, mark_edges, (size_t)flood->pitch);
   for (; flood->counts->has_open[job->round]; job->round++) {
-    run_rows(runner, job, survey, sizeof(Contact) << contact_bits(flood));
+    run_survey(runner, job);
     run_basins(runner, job, aim);
     run_basins(runner, job, join);
   }

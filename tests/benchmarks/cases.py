@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 import imagej
-from benchmarks import alignment, arithmetic, convolution, libraries, npp, peers, temporal
+from benchmarks import alignment, arithmetic, convolution, floods, libraries, npp, peers, temporal
 
 _FOLDER = tempfile.TemporaryDirectory()
 KERNELS = Path(__file__).resolve().parents[2] / "pipelines" / "kernels"
@@ -265,6 +265,7 @@ CASES = [
     ),
     Case("Sauvola 25, truncated", "graythreshold @ method=sauvola window=25 mode=truncate"),
     *alignment.cases(Case),
+    *floods.cases(Case),
     *map(median, (3, 5, 7, 9, 15, 31)),
     *map(gaussian, (5, 7, 15)),
     *map(box, (3, 31)),

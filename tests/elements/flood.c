@@ -97,7 +97,6 @@ TEST(a_flood_runs_the_length_of_a_spiral) {
     image->pixels[last] = 65535;
     EACH_PIXEL (image, x, y)
       AT(expected, x, y) = y * side + x == last ? 50 : 0;
-    /* Bumps beside a higher stretch hold nothing, and only the path's end stands above the rest. */
     g_autoptr(Image) swept = kind == 2 ? naive_domes(image, 50) : NULL;
     assert_domes(image, 50, swept ? swept : expected);
   }
@@ -189,7 +188,8 @@ static int uphill(const Image *levels, const Image *steps, int at) {
   int best = at;
   int steepest = 0;
   for (int way = 0; way < 8; way++) {
-    const int slope = MAX(level_beside(levels, at, way) - levels->pixels[at], 0) * (way < 4 ? 7 : 5);
+    const int slope =
+        MAX(level_beside(levels, at, way) - levels->pixels[at], 0) * (way < 4 ? 7 : 5);
     if (slope > steepest) {
       steepest = slope;
       best = beside(levels, at, way);
@@ -332,6 +332,15 @@ TEST(what_has_one_peak_is_not_split) {
       mask->pixels[g_array_index(path, int, i)] = 255;
     EACH_PIXEL (mask, x, y)
       AT(mask, x, y) |= kind == 3 && (x + y) % 2 ? 255 : 0;
+    assert_pixels("graymask @ op=split", mask, mask);
+  }
+}
+
+TEST(longest_sides) {
+  for (int i = 0; i < 2; i++) {
+    g_autoptr(Image) mask = image_flat(GRAY8, i ? 1 : 65536, i ? 65536 : 1, 255);
+    for (int at = 0; at < 30000; at += random_size(900))
+      mask->pixels[at] = 0;
     assert_pixels("graymask @ op=split", mask, mask);
   }
 }

@@ -81,6 +81,13 @@ def parabola(image, rng):
     return f"graymorph @ op={op} radius={radius}", expected, 0
 
 
+def domes(image, rng):
+    height = int(np.iinfo(image.dtype).max ** rng.random())
+    lowered = image - np.minimum(image, height).astype(image.dtype)
+    expected = image - morphology.reconstruction(lowered, image)
+    return f"graymorph @ op=domes height={height}", expected, 0
+
+
 def _background(method, image, rng):
     radius = rng.choice([50, 10, 30, 100, round(10 ** rng.uniform(-0.7, 2.5), 3)])
     if min(image.shape) <= 8:
@@ -103,4 +110,4 @@ def imagej_paraboloid(image, rng):
     return _background("paraboloid", image, rng)
 
 
-CHECKS = [flat_morphology, parabola, imagej_ball, imagej_paraboloid]
+CHECKS = [flat_morphology, parabola, domes, imagej_ball, imagej_paraboloid]
