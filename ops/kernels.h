@@ -16,6 +16,7 @@
 #include "ops/point/kernels.h"
 #include "ops/regions/kernels.h"
 #include "ops/smooth/kernels.h"
+#include "ops/spots/kernels.h"
 #include "ops/temporal/kernels.h"
 
 #define GRAY_KERNELS(X)                                                                            \
@@ -28,6 +29,7 @@
   GRAY_HISTOGRAM_KERNELS(X)                                                                        \
   GRAY_MASK_KERNELS(X)                                                                             \
   GRAY_MATH_KERNELS(X)                                                                             \
+  GRAY_SPOTS_KERNELS(X)                                                                            \
   GRAY_TEMPORAL_KERNELS(X)                                                                         \
   GRAY_MORPH_KERNELS(X) GRAY_POINT_KERNELS(X) GRAY_REGIONS_KERNELS(X) GRAY_SMOOTH_KERNELS(X)
 

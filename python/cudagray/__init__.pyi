@@ -270,6 +270,27 @@ def convolve(
 ) -> _Array:
     """Filters gray video with a matrix, sharpens it, or finds its gradients and edges."""
 
+def spots(
+    frames: object,
+    /,
+    *,
+    diameter: _Int | None = 11,
+    separation: _Real | None = 0.0,
+    min_mass: _Real | None = 0.0,
+    max_size: _Real | None = 0.0,
+    percentile: _Real | None = 64.0,
+    invert: _Flag | None = False,
+    smoothing_size: _Int | None = 0,
+    threshold: _Real | None = 1.0,
+    location: _Path | ArrayLike | None = None,
+    overwrite: _Flag | None = False,
+    backend: Literal["auto", "cuda", "cpu"] | None = "auto",
+    cuda_device_id: _Int | None = -1,
+    n_threads: _Int | None = 0,
+    progress: _Progress = None,
+) -> Results:
+    """Finds spots to a fraction of a pixel, as trackpy's locate does."""
+
 def mask(
     frames: _Array,
     /,
@@ -292,21 +313,7 @@ def math(
     other: object = None,
     /,
     *,
-    op: Literal[
-        "subtract",
-        "add",
-        "absdiff",
-        "multiply",
-        "divide",
-        "min",
-        "max",
-        "and",
-        "or",
-        "xor",
-        "mask",
-        "invert",
-    ]
-    | None = "subtract",
+    op: Literal["subtract", "add", "absdiff", "multiply", "divide", "min", "max", "and", "or", "xor", "mask", "invert"] | None = "subtract",
     value: _Real | None = 0.0,
     image: _Path | ArrayLike | None = None,
     swap: _Flag | None = False,
@@ -325,10 +332,8 @@ def morph(
     frames: _Array,
     /,
     *,
-    op: Literal["erode", "dilate", "open", "close", "gradient", "tophat", "blackhat"]
-    | None = "erode",
-    shape: Literal["rect", "cross", "ellipse", "disk", "diamond", "parabola", "mask"]
-    | None = "rect",
+    op: Literal["erode", "dilate", "open", "close", "gradient", "tophat", "blackhat"] | None = "erode",
+    shape: Literal["rect", "cross", "ellipse", "disk", "diamond", "parabola", "mask"] | None = "rect",
     size: _Int | None = 3,
     size_x: _Int | None = 0,
     size_y: _Int | None = 0,
@@ -397,8 +402,7 @@ def threshold(
     frames: _Array,
     /,
     *,
-    method: Literal["otsu", "fixed", "range", "triangle", "sigma", "mean", "sauvola"]
-    | None = "otsu",
+    method: Literal["otsu", "fixed", "range", "triangle", "sigma", "mean", "sauvola"] | None = "otsu",
     threshold: _Int | None = -1,
     low: _Int | None = 0,
     high: _Int | None = 65535,
@@ -425,8 +429,7 @@ def threshold(
     frames: _Array,
     /,
     *,
-    method: Literal["otsu", "fixed", "range", "triangle", "sigma", "mean", "sauvola"]
-    | None = "otsu",
+    method: Literal["otsu", "fixed", "range", "triangle", "sigma", "mean", "sauvola"] | None = "otsu",
     threshold: _Int | None = -1,
     low: _Int | None = 0,
     high: _Int | None = 65535,
