@@ -25,6 +25,8 @@ template <typename Levels> struct Survey : TileStep {
   /* The highest edge from a pixel to another group, or 0. */
   __device__ uint64_t pass_of(const Shared &shared, int i) const {
     const int own = shared.groups[in_window(i)];
+    if (own < 0)
+      return 0;
     const uint32_t level = shared.levels[in_window(i)];
     uint32_t around[GRAY_WAYS], highest = 0;
     int groups[GRAY_WAYS], start = 0, best = 0;
@@ -37,7 +39,7 @@ template <typename Levels> struct Survey : TileStep {
         start = gray_way_is_early(way) ? gray_way_offset(way, flood.pitch) : 0;
         best = gray_way_is_early(way) ? gray_way_back(way) : way;
       }
-    return own >= 0 && highest ? gray_edge_key(highest, in_frame(i) + start, best) : 0;
+    return highest ? gray_edge_key(highest, in_frame(i) + start, best) : 0;
   }
 
   __device__ void operator()() const {

@@ -295,9 +295,10 @@ def mask(
     frames: _Array,
     /,
     *,
-    op: Literal["fill-holes", "clear-border", "distance"] | None = "fill-holes",
+    op: Literal["fill-holes", "clear-border", "distance", "split"] | None = "fill-holes",
     connectivity: _Int | None = 8,
     scale: _Real | None = 1.0,
+    prominence: _Real | None = 0.75,
     bit_depth: _Int | None = 0,
     backend: Literal["auto", "cuda", "cpu"] | None = "auto",
     cuda_device_id: _Int | None = -1,
@@ -306,7 +307,7 @@ def mask(
     out: Any = None,
     progress: _Progress = None,
 ) -> _Array:
-    """Fills a mask's holes, clears its border, or measures distances within it."""
+    """Fills a mask's holes, clears its border, splits its objects, or measures distances within it."""
 
 def math(
     frames: _Array,
@@ -332,7 +333,7 @@ def morph(
     frames: _Array,
     /,
     *,
-    op: Literal["erode", "dilate", "open", "close", "gradient", "tophat", "blackhat"] | None = "erode",
+    op: Literal["erode", "dilate", "open", "close", "gradient", "tophat", "blackhat", "domes"] | None = "erode",
     shape: Literal["rect", "cross", "ellipse", "disk", "diamond", "parabola", "mask"] | None = "rect",
     size: _Int | None = 3,
     size_x: _Int | None = 0,
@@ -341,6 +342,7 @@ def morph(
     radius: _Int | None = 50,
     iterations: _Int | None = 1,
     border: Literal["ignore", "replicate", "zero"] | None = "ignore",
+    height: _Int | None = 20,
     backend: Literal["auto", "cuda", "cpu"] | None = "auto",
     cuda_device_id: _Int | None = -1,
     n_threads: _Int | None = 0,
