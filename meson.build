@@ -42,6 +42,7 @@ kernel_files = [
   'point/point',
   'regions/regions',
   'smooth/gaussian', 'smooth/median', 'smooth/window',
+  'stats/distributions', 'stats/tile_sums',
   'spots/levels', 'spots/list',
   'temporal/temporal',
 ]

@@ -10,7 +10,18 @@ import cv2
 import numpy as np
 
 import imagej
-from benchmarks import alignment, arithmetic, convolution, floods, libraries, npp, peers, spots, temporal
+from benchmarks import (
+    alignment,
+    arithmetic,
+    convolution,
+    floods,
+    libraries,
+    npp,
+    peers,
+    spots,
+    stats,
+    temporal,
+)
 
 _FOLDER = tempfile.TemporaryDirectory()
 KERNELS = Path(__file__).resolve().parents[2] / "pipelines" / "kernels"
@@ -272,6 +283,7 @@ CASES = [
     *map(box, (3, 31)),
     *(Case(**fields) for fields in convolution.CASES),
     *temporal.cases(Case),
+    *stats.cases(Case),
     regions("brightest 2%", lambda image: image > np.quantile(image[::9], 0.98)),
     regions("half on", lambda image: image > np.median(image[::9])),
     regions("checkerboard", lambda image: np.indices(image.shape).sum(0) % 2),
