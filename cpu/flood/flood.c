@@ -73,7 +73,7 @@ static void rank(const void *context, int first, int end, void *) {
   for (int y = first; y < end; y++) {
     const uint32_t *levels = job->levels + (ptrdiff_t)y * pitch;
     uint32_t *ranks = job->flood.ranks + (ptrdiff_t)y * pitch;
-#pragma GCC ivdep
+    INDEPENDENT
     for (int x = 0; x < width; x++) {
       uint32_t around[GRAY_WAYS];
       look_around(levels + x, pitch, around);
@@ -94,7 +94,7 @@ SPECIALISED int point_uphill(const Job *job, int start, bool is_ranked) {
   const int end = start + job->flood.width, pitch = job->flood.pitch;
   const uint32_t *levels = job->levels, *ranks = job->flood.ranks;
   int *labels = job->flood.labels, peaks = 0;
-#pragma GCC ivdep
+  INDEPENDENT
   for (int at = start; at < end; at++) {
     uint32_t around[GRAY_WAYS], closeness[GRAY_WAYS];
     look_around(levels + at, pitch, around);
@@ -213,7 +213,7 @@ static void store_split(const void *context, int first, int end, void *scratch) 
   for (int y = first; y < end; y++) {
     const int *labels = flood.labels + (ptrdiff_t)y * flood.pitch;
     loose_pixel *to = row_of(job->dst, y);
-#pragma GCC ivdep
+    INDEPENDENT
     for (int x = 0; x < flood.width; x++) {
       int others = 0;
       UNROLLED(8)

@@ -3,6 +3,13 @@
 
 #include "cpu/runtime/rows.h"
 
+/* For a loop that reads more rows than a compiler will test for overlap with the one written. */
+#ifdef __clang__
+#define INDEPENDENT PRAGMA(clang loop vectorize(assume_safety))
+#else
+#define INDEPENDENT PRAGMA(GCC ivdep)
+#endif
+
 static inline int read_link(const int *at) {
   return __atomic_load_n(at, __ATOMIC_RELAXED);
 }

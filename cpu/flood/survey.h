@@ -28,7 +28,7 @@ static void mark_edges(const void *context, int first, int end, void *scratch) {
   for (int y = first; y < end; y++) {
     const uint32_t *levels = job->levels + (ptrdiff_t)y * pitch, *below = levels + pitch;
     const int *labels = job->flood.labels + (ptrdiff_t)y * pitch, *under = labels + pitch;
-#pragma GCC ivdep
+    INDEPENDENT
     for (int x = 0; x < width; x++) {
       const uint32_t west = levels[x - 1], east = levels[x + 1], south = below[x];
       const uint32_t left = lower(levels[x], below[x - 1]), right = lower(levels[x], below[x + 1]);

@@ -41,7 +41,7 @@ GRAY_KERNEL_INLINE int gray_climb(uint32_t level, const uint32_t around[GRAY_WAY
     const int other = (int)closeness_around[way];
     const bool is_closer = other + gray_way_is_early(way) > (int)closeness;
     const uint32_t slope = (around[way] - level) * (way < GRAY_DIAGONALS ? 7 : 5);
-    const int on_the_flat = (around[way] == level) & is_closer ? other + 1 : 0;
+    const int on_the_flat = ((around[way] == level) & is_closer) ? other + 1 : 0;
     const int score = around[way] > level ? (int)slope + UINT16_MAX : on_the_flat;
     best = gray_max(best, score << 3 | (7 - way));
   }
