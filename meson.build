@@ -32,6 +32,7 @@ kernel_files = [
   'align/frames', 'align/match',
   'background/surface',
   'convolve/canny', 'convolve/gradient', 'convolve/linear',
+  'flood/flood',
   'fused/bit_mask',
   'geometry/resize',
   'histogram/statistics',
@@ -41,6 +42,8 @@ kernel_files = [
   'point/point',
   'regions/regions',
   'smooth/gaussian', 'smooth/median', 'smooth/window',
+  'stats/distributions', 'stats/tile_sums',
+  'spots/levels', 'spots/list',
   'temporal/temporal',
 ]
 depths = ['8', '16']

@@ -81,8 +81,10 @@ static void operation(GString *json, const GrayOperation *it) {
                                         [GRAY_EITHER_DEPTH] = "either",
                                         [GRAY_8_OR_16] = "8-or-16",
                                         [GRAY_ANY_TYPE] = "any"};
-  static const char *const keepings[] = {
-      [GRAY_KEEPS_INPUT] = "input", [GRAY_KEEPS_OTHER] = "other", [GRAY_RECALLS] = "recalls"};
+  static const char *const keepings[] = {[GRAY_KEEPS_INPUT] = "input",
+                                         [GRAY_KEEPS_OTHER] = "other",
+                                         [GRAY_RECALLS] = "recalls",
+                                         [GRAY_GATES] = "gates"};
   static const char *const types[] = {[GRAY_RESULT_INT] = "int32",
                                       [GRAY_RESULT_UINT] = "uint32",
                                       [GRAY_RESULT_REAL] = "float64",
@@ -96,6 +98,7 @@ static void operation(GString *json, const GrayOperation *it) {
   flag(json, "resizes", it->resizes);
   flag(json, "measures", it->measures);
   flag(json, "lists", it->lists);
+  flag(json, "has_last_rows", it->add_last_rows);
   text(json, "keeping", keepings[it->keeping]);
   g_string_append(json, "\"parameters\":[");
   const GraySchema *schema = gray_operation_schema(it);

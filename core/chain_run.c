@@ -2,6 +2,7 @@
 #include "core/backends.h"
 #include "core/chain_private.h"
 
+#include <math.h>
 #include <string.h>
 #include <time.h>
 
@@ -84,8 +85,10 @@ void gray_chain_close_runners(GrayChain *chain) {
 }
 
 static void unconfigure(GrayChain *chain) {
-  EACH_STEP (step, chain)
+  EACH_STEP (step, chain) {
     gray_stage_unconfigure(&step->stage);
+    gray_step_forget_held(step);
+  }
   chain->configured = false;
   chain->runner = NULL;
 }
@@ -181,8 +184,10 @@ static bool take_interruption(GrayChain *chain, GrayRunner *runner, GrayError *e
   if (!gray_runner_is_interrupted(runner))
     return false;
   gray_chain_set_interrupted(chain, false);
-  EACH_STEP (step, chain)
+  EACH_STEP (step, chain) {
     gray_stage_reset(&step->stage, GRAY_RESET_FLUSH);
+    gray_step_forget_held(step);
+  }
   return !gray_fail(error, GRAY_ERROR_INTERRUPTED, "the run was interrupted");
 }
 
@@ -210,6 +215,8 @@ static bool prepare_run(GrayChain *chain, GrayRunner *runner, const GrayJob *job
   EACH_STEP (step, chain) {
     const int bit_depth = step->stage.settings->bit_depth;
     gray_pending_publish(&step->stage.pending);
+    if (step->stage.operation->keeping == GRAY_GATES && chain->configured)
+      gray_chain_offer(chain, (int)(at - (GrayStep **)chain->steps->pdata));
     if (is_configured_for(chain, &job->input, &asked))
       gray_stage_update(&step->stage);
     chain->configured &= bit_depth == step->stage.settings->bit_depth; /* later steps inherit it */
@@ -223,6 +230,36 @@ static bool prepare_run(GrayChain *chain, GrayRunner *runner, const GrayJob *job
          (!cause.kind || gray_fail_from(error, &cause, "%s", cause.message));
 }
 
+/* Calls one of the stage's functions for its results. */
+static bool call_stage(GrayStep *step, bool (*call)(GrayStage *, GrayError *), GrayError *error) {
+  GrayChain *chain = step->chain;
+  GrayError cause;
+  cause.kind = GRAY_OK;
+  if (call(&step->stage, &cause))
+    return true;
+  if (chain->runner && chain->runner->error.kind) {
+    guint index = 0;
+    g_ptr_array_find(chain->steps, step, &index);
+    return recover(chain, chain->runner, (int)index, error);
+  }
+  if (cause.kind == GRAY_ERROR_INTERRUPTED && chain->runner)
+    take_interruption(chain, chain->runner, error);
+  return gray_step_blame(step, &cause, error);
+}
+
+/* Before the frame, so that one which has nowhere to go is not counted. */
+static bool open_files(GrayChain *chain, GrayError *error) {
+  EACH_STEP (step, chain)
+    if (step->stage.shares_results && !call_stage(step, gray_stage_open_file, error))
+      return false;
+  return true;
+}
+
+static bool collect_and_write(GrayStage *stage, GrayError *error) {
+  return !stage->settings->location || stage->is_ending ||
+         (gray_stage_results(stage) && gray_stage_write_results(stage, error));
+}
+
 static bool end_frame(GrayChain *chain, GrayRunner *runner, int first, GrayError *error) {
   for (int i = first; i < first + chain->sequence.reached; i++) {
     GrayStep *step = gray_chain_step(chain, i);
@@ -233,34 +270,90 @@ static bool end_frame(GrayChain *chain, GrayRunner *runner, int first, GrayError
     if (runner->error.kind)
       return recover(chain, runner, i, error);
   }
+  for (int i = first; i < first + chain->sequence.reached && !error->kind; i++)
+    call_stage(gray_chain_step(chain, i), collect_and_write, error);
   return !take_refusal(chain, error) && !error->kind;
 }
 
-/* Takes a frame through the steps from `first` on. */
-static bool run_steps(GrayChain *chain, int first, GrayJob job, bool waits, GrayError *error) {
+/* Takes a frame through steps first..end-1 in one job. */
+static bool run_job(GrayChain *chain, int first, int end, GrayJob job, bool waits,
+                    GrayError *error) {
   GrayRunner *runner = chain->runner;
-  if (!gray_chain_link(chain, first, &job, error))
-    return false;
   chain->sequence.stages = (GrayStage *const *)chain->steps->pdata + first;
-  chain->sequence.count = (int)chain->steps->len - first;
+  chain->sequence.count = end - first;
   if (!gray_sequence_run(&chain->sequence, runner, &job) || (waits && !gray_runner_finish(runner)))
     return recover(chain, runner, first + chain->sequence.failed, error);
-  if (take_interruption(chain, runner, error) || !end_frame(chain, runner, first, error))
+  return !take_interruption(chain, runner, error) && end_frame(chain, runner, first, error);
+}
+
+/* Takes a frame from step `first` to the end, or to the next gate, whose index it gives. */
+static bool run_to_gate(GrayChain *chain, int first, GrayJob job, GrayTrip trip, bool waits,
+                        int *gate, GrayError *error) {
+  const int count = (int)chain->steps->len;
+  *gate = gray_chain_next_gate(chain, first + 1);
+  if (*gate < count) {
+    gray_chain_make_room(chain, *gate, &job);
+    job.output = (GrayPlane){};
+  }
+  for (int i = first; i < *gate; i++)
+    gray_chain_step(chain, i)->stage.time = trip.time;
+  if (!run_job(chain, first, MIN(*gate + 1, count), job, waits, error))
     return false;
-  chain->gave_output = chain->sequence.gives;
+  const int end = MIN(first + chain->sequence.reached, *gate);
+  if (!gray_chain_test(chain, first, end, &trip, error))
+    return false;
+  for (int i = first; i < end; i++) {
+    gray_chain_step(chain, i)->trip = trip;
+    gray_chain_step(chain, i)->is_reached = true;
+  }
+  if (*gate < count && chain->sequence.gives)
+    gray_chain_admit(chain, *gate, &trip);
+  chain->gave_output = *gate == count && chain->sequence.gives;
   return true;
 }
 
-static bool run_once(GrayChain *chain, const GrayJob *given, GrayError *error) {
+/* Each gate from step `from` on lets at most one frame go on. The steps must be linked. */
+static bool open_gates(GrayChain *chain, int from, GrayJob job, bool waits, GrayError *error) {
+  for (int gate; (gate = gray_chain_release(chain, from)) >= 0;) {
+    GrayStage *stage = &gray_chain_step(chain, gate)->stage;
+    job.input = stage->setup.inputs[0];
+    stage->is_ending = true;
+    const bool done = gray_chain_check_held(chain, gate, error) &&
+                      run_to_gate(chain, gate, job, stage->held->trip, waits, &from, error);
+    stage->is_ending = false;
+    if (!done)
+      return false;
+  }
+  return true;
+}
+
+/* Takes a frame through the steps from `first` on. */
+static bool run_steps(GrayChain *chain, int first, GrayJob job, GrayTrip trip, bool waits,
+                      GrayError *error) {
+  int gate = 0;
+  return gray_chain_prepare_gates(chain, error) && gray_chain_link(chain, first, &job, error) &&
+         open_files(chain, error) && run_to_gate(chain, first, job, trip, waits, &gate, error) &&
+         open_gates(chain, gate, job, waits, error);
+}
+
+static void forget_results(const GrayChain *chain) {
   EACH_STEP (step, chain) {
     gray_stage_forget_results(&step->stage);
-    step->stage.time = (double)gray_chain_step(chain, 0)->stage.frames * chain->frame_seconds;
+    step->is_reached = false;
   }
+}
+
+static bool run_once(GrayChain *chain, const GrayJob *given, GrayError *error) {
+  const uint64_t frame = gray_chain_step(chain, 0)->stage.frames;
+  const GrayTrip trip = {.origin = frame,
+                         .time =
+                             chain->frame_seconds > 0 ? (double)frame * chain->frame_seconds : NAN};
+  forget_results(chain);
   GrayRunner *runner = choose_runner(chain, given, error);
   if (!runner || !prepare_run(chain, runner, given, error))
     return runner && runner->error.kind ? recover(chain, runner, 0, error) : false;
   /* With no output to wait for, a trial would time only the queueing. */
-  return run_steps(chain, 0, *given, races(chain, given) && !chain->race.decided, error);
+  return run_steps(chain, 0, *given, trip, races(chain, given) && !chain->race.decided, error);
 }
 
 static double now(void) {
@@ -359,26 +452,69 @@ static bool check_plans(GrayChain *chain, GrayError *error) {
 }
 
 static bool give_last(GrayChain *chain, int first, GrayJob job, GrayError *error) {
-  GrayStage *stage = &gray_chain_step(chain, first)->stage;
+  GrayStep *step = gray_chain_step(chain, first);
+  GrayStage *stage = &step->stage;
   job.input = stage->setup.inputs[0];
   stage->is_ending = true;
-  const bool done =
-      check_last_output(chain, &job, error) && run_steps(chain, first, job, false, error);
+  const bool done = check_last_output(chain, &job, error) &&
+                    run_steps(chain, first, job, step->trip, false, error);
   stage->is_ending = false;
   return done;
 }
 
+bool gray_chain_next(GrayChain *chain, const GrayJob *job, GrayError *error) {
+  chain->gave_output = false;
+  forget_results(chain);
+  return gray_chain_waiting(chain) == 0 ||
+         (check_plans(chain, error) && check_last_output(chain, job, error) &&
+          gray_chain_prepare_gates(chain, error) &&
+          gray_chain_link(chain, gray_chain_next_gate(chain, 0), NULL, error) &&
+          open_gates(chain, 0, *job, false, error));
+}
+
+/* They follow the rows of a frame that an earlier step has just let go. */
+static bool add_last_rows(GrayStage *stage, GrayError *error) {
+  if (!gray_stage_has_last_rows(stage))
+    return true;
+  GrayResults all;
+  gray_results_init(&all, stage->operation->columns);
+  const bool added = gray_stage_results(stage) &&
+                     gray_results_append(&all, &stage->results, error) &&
+                     gray_stage_add_last_rows(stage, error) &&
+                     (stage->results.count == 0 || gray_stage_write_results(stage, error)) &&
+                     gray_results_append(&all, &stage->results, error);
+  gray_stage_forget_results(stage);
+  const bool kept = added && gray_results_append(&stage->results, &all, error);
+  gray_results_clear(&all);
+  return kept;
+}
+
 bool gray_chain_finish(GrayChain *chain, const GrayJob *job, GrayError *error) {
   chain->gave_output = false;
+  while (gray_chain_waiting(chain) > 0) {
+    if (!gray_chain_next(chain, job, error))
+      return false;
+    if (chain->gave_output)
+      return true;
+  }
+  EACH_STEP (step, chain)
+    if (step->stage.operation->add_last_rows) /* or the last frame's would be taken for them */
+      gray_stage_forget_results(&step->stage);
   for (int i = 0; chain->started && i < (int)chain->steps->len; i++) {
     GrayStage *stage = &gray_chain_step(chain, i)->stage;
     if (gray_stage_holds_back(stage) && !check_plans(chain, error))
       return false;
     if (gray_stage_holds_back(stage) && !give_last(chain, i, *job, error))
       return false;
+    gray_gate_close(&gray_chain_step(chain, i)->gating.gate);
+    if (!call_stage(gray_chain_step(chain, i), add_last_rows, error) ||
+        !call_stage(gray_chain_step(chain, i), gray_stage_finish_file, error))
+      return false;
     if (stage->operation->end)
       stage->operation->end(stage);
   }
+  EACH_STEP (step, chain)
+    gray_journal_close(&step->stage.file.journal);
   return true;
 }
 

@@ -108,6 +108,7 @@ typedef enum {
   GRAY_KEEPS_INPUT,
   GRAY_KEEPS_OTHER, /* a frame that the front is given */
   GRAY_RECALLS,     /* its output is the kept frame, whatever its size and depth */
+  GRAY_GATES,       /* it holds frames back with their kept ones, and drops some: core/gate.h */
 } GrayKeeping;
 
 typedef struct {
@@ -126,7 +127,7 @@ typedef struct {
   const char *fault_advice; /* added to the message when the device fails */
 
   const GrayResultColumn *columns;
-  bool lists;              /* a frame has any number of rows, where others have at most one value */
+  bool lists; /* a frame's message has an array for each column, where others have a value */
   const char *region_type; /* each row is such a region, with the columns x, y, width and height */
 
   /* Optional. Finds the faults of a set of valid values that need no format to be seen. Here and in

@@ -5,9 +5,12 @@
 #include "core/kept.h"
 #include "core/operation.h"
 #include "core/pending.h"
+#include "core/results_file.h"
 
 /* `refusal` says that a live change did not take effect. Otherwise something was merely unused. */
 typedef void (*GrayWarn)(void *owner, const GrayError *warning, bool refusal);
+
+typedef struct GrayHeld GrayHeld;
 
 struct GrayStage {
   const GrayOperation *operation;
@@ -16,6 +19,7 @@ struct GrayStage {
   GrayPending pending;
   void *state;
   GrayResults results;
+  bool shares_results; /* they go to a meta and can go to a file, so they are always wanted */
 
   /* Between start and stop. */
   GraySettings *settings; /* in force */
@@ -24,7 +28,8 @@ struct GrayStage {
   GrayPlan *plan;      /* NULL while there is no format that the settings suit */
   GrayStorage storage; /* on the runner */
   uint64_t frames;
-  double time; /* of the next frame, which the front sets */
+  double time; /* of the next frame, which the front sets; NaN if it has none */
+  GrayResultsFile file;
   bool restarted, collected;
   uint32_t warned; /* the parameters that have been called unused */
 
@@ -32,6 +37,7 @@ struct GrayStage {
   GrayStage *keeper; /* whose `kept` the plan reads, which the front sets. It may be this stage */
   int skips;         /* frames since the last output or reset, which stop counting at INT_MAX */
   bool is_ending;    /* the front sets this for the job that gives what was held back */
+  GrayHeld *held;    /* a chain's gate puts the frame there, or while ending takes it from there */
 };
 
 /* Whether the next frame gives no output. */
@@ -83,6 +89,10 @@ void gray_stage_process(GrayStage *stage, GrayRunner *runner, const GrayPlane *s
 /* Call this once a frame's job has been run. */
 bool gray_stage_end_frame(GrayStage *stage, GrayError *error);
 
+static inline uint64_t gray_stage_last_frame(const GrayStage *stage) {
+  return stage->frames - 1;
+}
+
 /* The last frame's results, which it may have to wait for. NULL if the runner has failed. */
 const GrayResults *gray_stage_results(GrayStage *stage);
 
@@ -92,6 +102,12 @@ static inline bool gray_stage_has_last_rows(const GrayStage *stage) {
   return stage->operation->add_last_rows && stage->plan && !stage->restarted;
 }
 bool gray_stage_add_last_rows(GrayStage *stage, GrayError *error);
+
+/* These do nothing unless `location` is or has been set. Writing opens the file if need be, and is
+ * for after the results have been collected. Finishing is for the end of a stream. */
+bool gray_stage_open_file(GrayStage *stage, GrayError *error);
+bool gray_stage_write_results(GrayStage *stage, GrayError *error);
+bool gray_stage_finish_file(GrayStage *stage, GrayError *error);
 
 /* There are then none until the next frame ends. */
 void gray_stage_forget_results(GrayStage *stage);

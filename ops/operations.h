@@ -7,7 +7,10 @@
 #define GRAY_OPERATIONS(X) X(background) X(blobs) X(custom) X(filter) X(flatfield) X(levels) \
   X(align) \
   X(convolve) \
+  X(gate) \
+  X(stats) \
   X(keep) X(pair) X(recall) \
+  X(spots) \
   X(mask) \
   X(math) X(morph) X(resize) X(smooth) X(temporal) X(threshold)
 /* clang-format on */

@@ -5,8 +5,11 @@
 #include "plugin/memory/host_pool.h"
 #include "plugin/memory/promise.h"
 #include "plugin/metas.h"
+#include "plugin/report.h"
 #include "plugin/skipping.h"
 #include "plugin/work.h"
+
+#include <math.h>
 
 #define PARENT GST_BASE_TRANSFORM_CLASS(g_type_class_peek(GST_TYPE_BASE_TRANSFORM))
 
@@ -15,6 +18,20 @@ static GstClockTime stream_time(const GstBaseTransform *transform, const GstBuff
              ? gst_segment_to_stream_time(&transform->segment, GST_FORMAT_TIME,
                                           GST_BUFFER_PTS(buffer))
              : GST_CLOCK_TIME_NONE;
+}
+
+void gray_take_settings(GstGrayBase *self, const GstBuffer *buffer) {
+  GstBaseTransform *transform = &self->parent;
+  const GstClockTime time = stream_time(transform, buffer);
+  if (GST_CLOCK_TIME_IS_VALID(time) &&
+      gst_object_has_active_control_bindings(GST_OBJECT(transform)))
+    gst_object_sync_values(GST_OBJECT(transform), time);
+  self->stage.time = GST_CLOCK_TIME_IS_VALID(time) ? (double)time / GST_SECOND : NAN;
+  gray_stage_update(&self->stage);
+  if (self->stage.setup.declared_depth && self->stage.settings->bit_depth != self->bit_depth)
+    gst_base_transform_reconfigure_src(transform); /* the output's `depth` follows it */
+  self->bit_depth = self->stage.settings->bit_depth;
+  gray_skipping_follow_plan(self);
 }
 
 /* An empty buffer marked as a gap stands for no picture, so it goes on as a gap event. */
@@ -28,17 +45,19 @@ static GstFlowReturn submit_input_buffer(GstBaseTransform *transform, gboolean d
     gst_buffer_unref(buffer);
     return GST_FLOW_OK;
   }
-  const GstClockTime time = stream_time(transform, buffer);
-  if (GST_CLOCK_TIME_IS_VALID(time) &&
-      gst_object_has_active_control_bindings(GST_OBJECT(transform)))
-    gst_object_sync_values(GST_OBJECT(transform), time);
-  self->stage.time = GST_CLOCK_TIME_IS_VALID(time) ? (double)time / GST_SECOND : 0;
-  gray_stage_update(&self->stage);
-  if (self->stage.setup.declared_depth && self->stage.settings->bit_depth != self->bit_depth)
-    gst_base_transform_reconfigure_src(transform); /* the output's `depth` follows it */
-  self->bit_depth = self->stage.settings->bit_depth;
-  gray_skipping_follow_plan(self);
+  gray_take_settings(self, buffer);
   return PARENT->submit_input_buffer(transform, discont, buffer);
+}
+
+bool gray_can_hand_on(const GstGrayBase *self, GstBuffer *frame, const GrayPlane *layout,
+                      gsize packed_size) {
+  GrayPlacement placement;
+  GrayError error;
+  error.kind = GRAY_OK;
+  return self->stage.plan && !self->has_demands && gray_same_format(layout, &self->output) &&
+         gray_buffer_place(frame, layout, packed_size, &placement, &error) &&
+         placement.first_row == 0 && placement.stride == self->output.stride &&
+         gst_buffer_get_size(frame) == gray_layout_size(&self->output);
 }
 
 /* Anyone else's memory is copied: a camera may refill it at once, or run out of buffers. */
@@ -107,6 +126,12 @@ static gboolean transform_meta(GstBaseTransform *transform, GstBuffer *output, G
     return TRUE;
   if (!gray_meta_survives(meta))
     return FALSE;
+  if (gray_meta_is_results(meta)) {
+    GrayResultsMeta *copy = gray_results_meta_copy(output, meta);
+    copy->moved |= self->stage.plan->moves_pixels;
+    copy->resized |= self->stage.operation->resizes && !gray_same_size(&self->input, &self->output);
+    return FALSE;
+  }
   if (self->stage.plan->moves_pixels && gray_meta_follows_size(meta))
     return FALSE;
   if (!self->stage.operation->resizes || !gray_meta_follows_size(meta))
@@ -131,21 +156,6 @@ static bool check_fields(GstGrayBase *self, const GstBuffer *input) {
       "both fields show one instant, use capssetter caps=video/x-raw,interlace-mode=progressive");
   gray_post(GST_ELEMENT(self), GST_MESSAGE_ERROR, &error);
   return false;
-}
-
-static GstFlowReturn report(GstGrayBase *self, GstBuffer *output) {
-  const GrayOperation *operation = self->stage.operation;
-  const bool posts = self->stage.settings->post_messages || !operation->collect;
-  gray_draft_results(self->unread, &self->stage, output);
-  const GrayResults *results =
-      posts || operation->region_type ? gray_stage_results(&self->stage) : NULL;
-  if (results && operation->region_type)
-    gray_buffer_add_regions(output, operation->region_type, results);
-  if (results && posts)
-    gray_post_results(&self->parent, self->unread, &self->stage, output);
-  if (self->runner->error.kind)
-    gray_status_fail(self->owner.status, &self->runner->error);
-  return self->runner->error.kind ? GST_FLOW_ERROR : GST_FLOW_OK;
 }
 
 /* The input goes on as it is, so what it promises has to be made on the way. */
@@ -184,7 +194,7 @@ static GstFlowReturn transform(GstBaseTransform *transform, GstBuffer *input, Gs
                                                                                : output);
   if (flow == GST_FLOW_OK && donor)
     gray_buffer_take_memory(output, donor, &self->output);
-  return flow == GST_FLOW_OK ? report(self, output) : flow;
+  return flow == GST_FLOW_OK ? gray_report_frame(self, output) : flow;
 }
 
 static GstFlowReturn generate_output(GstBaseTransform *transform, GstBuffer **output) {

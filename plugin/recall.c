@@ -2,6 +2,7 @@
  * those of a later frame, if a queue lay between. So they are negotiated as buffers come, and the
  * events that must follow the first caps wait until then. */
 #include "ops/operations.h"
+#include "plugin/buffers.h"
 #include "plugin/joining.h"
 #include "plugin/keep.h"
 #include "plugin/kept.h"
@@ -77,6 +78,36 @@ static GstCaps *fixate_caps(GstBaseTransform *transform, GstPadDirection directi
   return gst_caps_is_empty(other) ? other : gst_caps_fixate(other);
 }
 
+static bool negotiate(GstGrayRecall *self, const GrayKeptMeta *kept, GrayError *error) {
+  GstBaseTransform *transform = &self->parent.parent;
+  if (!self->recalled || !gst_caps_is_equal(self->recalled, kept->caps))
+    gst_base_transform_reconfigure_src(transform);
+  GST_OBJECT_LOCK(self);
+  gst_caps_replace(&self->recalled, kept->caps);
+  GST_OBJECT_UNLOCK(self);
+  if (gst_base_transform_reconfigure(transform))
+    return true;
+  return gray_fail(error, GRAY_ERROR_INPUT,
+                   "the kept frame \"%.80s\" is %s at %dx%d, which downstream does not take: ask "
+                   "for another format or size before the frame is kept",
+                   kept->label, gst_video_format_to_string(gray_video_format(&kept->layout)),
+                   kept->layout.width, kept->layout.height);
+}
+
+static void negotiate_with_no_frame(GstGrayRecall *self, GstEvent *event) {
+  const GrayKeptMeta *kept = GST_EVENT_TYPE(event) == GST_EVENT_GAP
+                                 ? gray_kept_find_in_gap(event, self->parent.stage.settings->with)
+                                 : NULL;
+  if (kept && negotiate(self, kept, &(GrayError){}))
+    return;
+  if (kept) { /* it may have been replaced since */
+    GST_OBJECT_LOCK(self);
+    gst_clear_caps(&self->recalled);
+    GST_OBJECT_UNLOCK(self);
+  }
+  gst_base_transform_reconfigure(&self->parent.parent);
+}
+
 static void release_events(GstGrayRecall *self) {
   for (GstEvent *event; (event = g_queue_pop_head(&self->waiting));)
     PARENT->sink_event(&self->parent.parent, event);
@@ -94,7 +125,7 @@ static gboolean sink_event(GstBaseTransform *transform, GstEvent *event) {
   if (!GST_EVENT_IS_SERIALIZED(event) || gst_pad_has_current_caps(transform->srcpad))
     return PARENT->sink_event(transform, event);
   if (type == GST_EVENT_GAP || type == GST_EVENT_EOS || type == GST_EVENT_SEGMENT_DONE) {
-    gst_base_transform_reconfigure(transform);
+    negotiate_with_no_frame(self, event);
     release_events(self);
   } else if (GST_EVENT_IS_STICKY(event) && type != GST_EVENT_STREAM_START) {
     g_queue_push_tail(&self->waiting, event);
@@ -108,22 +139,6 @@ static gboolean query(GstBaseTransform *transform, GstPadDirection direction, Gs
   return direction == GST_PAD_SINK && GST_QUERY_TYPE(question) == GST_QUERY_ALLOCATION
              ? gray_allocation_propose(question, &((GstGrayBase *)transform)->owner)
              : PARENT->query(transform, direction, question);
-}
-
-static bool negotiate(GstGrayRecall *self, const GrayKeptMeta *kept, GrayError *error) {
-  GstBaseTransform *transform = &self->parent.parent;
-  if (!self->recalled || !gst_caps_is_equal(self->recalled, kept->caps))
-    gst_base_transform_reconfigure_src(transform);
-  GST_OBJECT_LOCK(self);
-  gst_caps_replace(&self->recalled, kept->caps);
-  GST_OBJECT_UNLOCK(self);
-  if (gst_base_transform_reconfigure(transform))
-    return true;
-  return gray_fail(error, GRAY_ERROR_INPUT,
-                   "the kept frame \"%.80s\" is %s at %dx%d, which downstream does not take: ask "
-                   "for another format or size before the frame is kept",
-                   kept->label, gst_video_format_to_string(gray_video_format(&kept->layout)),
-                   kept->layout.width, kept->layout.height);
 }
 
 /* Buffers */
@@ -153,25 +168,23 @@ static GstFlowReturn submit_input_buffer(GstBaseTransform *transform, gboolean d
 static gboolean transform_meta(GstBaseTransform *transform, GstBuffer *output, GstMeta *meta,
                                GstBuffer *input) {
   const GstGrayBase *self = (GstGrayBase *)transform;
+  const GrayKeptMeta *kept = ((GstGrayRecall *)transform)->kept;
+  const bool same_size = gray_same_size(&self->input, &self->output);
+  if (gray_meta_is_results(meta)) {
+    GrayResultsMeta *copy = gray_results_meta_copy(output, meta);
+    copy->moved |= kept->moved || !(same_size || kept->same_view);
+    if (!same_size)
+      copy->resized =
+          copy->shared->width != self->output.width || copy->shared->height != self->output.height;
+    return FALSE;
+  }
   if (!PARENT->transform_meta(transform, output, meta, input))
     return FALSE;
   if (!gray_meta_follows_size(meta))
     return TRUE;
-  const GrayKeptMeta *kept = ((GstGrayRecall *)transform)->kept;
-  const bool same_size = gray_same_size(&self->input, &self->output);
   if (!kept->moved && !same_size && kept->same_view)
     gray_meta_scale(meta, input, &self->input, output, &self->output);
   return !kept->moved && same_size;
-}
-
-static bool can_hand_on(const GstGrayBase *self, const GrayKeptMeta *kept) {
-  GrayPlacement placement;
-  GrayError error;
-  error.kind = GRAY_OK;
-  return self->stage.plan && !self->has_demands && gray_same_format(&kept->layout, &self->output) &&
-         gray_buffer_place(kept->frame, &kept->layout, kept->packed_size, &placement, &error) &&
-         placement.first_row == 0 && placement.stride == self->output.stride &&
-         gst_buffer_get_size(kept->frame) == gray_layout_size(&self->output);
 }
 
 /* The output is that frame's picture again, and the others may not be where it is. */
@@ -189,7 +202,7 @@ static GstFlowReturn generate_output(GstBaseTransform *transform, GstBuffer **ou
   GstGrayBase *self = (GstGrayBase *)transform;
   const GrayKeptMeta *kept = transform->queued_buf ? ((GstGrayRecall *)transform)->kept : NULL;
   GstFlowReturn flow = GST_FLOW_OK;
-  if (kept && can_hand_on(self, kept)) {
+  if (kept && gray_can_hand_on(self, kept->frame, &kept->layout, kept->packed_size)) {
     g_autoptr(GstBuffer) input = g_steal_pointer(&transform->queued_buf);
     *output = gst_gray_stand_in(kept->frame);
     PARENT->copy_metadata(transform, input, *output);

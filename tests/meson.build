@@ -5,13 +5,14 @@ endforeach
 
 # Each suite is elements/NAME.c. The first list runs on every instruction set as well.
 pixel_suites = [
-  'align', 'background', 'blobs', 'convolve', 'filter', 'levels', 'mask', 'math', 'morph', 'resize', 'smooth',
-  'temporal', 'threshold',
+  'align', 'background', 'blobs', 'convolve', 'filter', 'flood', 'levels', 'mask', 'math', 'morph', 'resize', 'smooth',
+  'spots', 'stats', 'temporal', 'threshold',
 ]
 other_suites = [
   'buffers', 'chains', 'depth', 'devices', 'fields', 'flatfield', 'joining', 'kept', 'metas',
   'negotiation', 'pair', 'pipelines', 'settings', 'sizes', 'skipping', 'stops', 'survival', 'yuv',
 ]
+other_suites += ['gate']
 simulator_suites = ['faults']
 
 heavy_suites = ['large'] # they need 8 GiB, so only the setup called heavy runs them
@@ -59,6 +60,16 @@ foreach target : targets
   endforeach
 endforeach
 
+results_application = executable('gray-api-results', 'api/results.c', export_dynamic: true,
+  link_whole: support, include_directories: root, dependencies: [test_dependencies, api])
+foreach target : targets
+  if not target[0].startswith('avx')
+    test('results', results_application, args: [target[0], 'results'], suite: target[0],
+      env: environments[target[0]], depends: target[1], timeout: 300)
+  endif
+endforeach
+
+subdir('analytics')
 subdir('library')
 subdir('programs')
 
@@ -130,7 +141,7 @@ script_environment = {
 }
 foreach target : ['baseline', 'cuda']
   backend = target == 'cuda' ? 'cuda' : 'cpu'
-  foreach script : ['calibration', 'conformance', 'drift', 'examples', 'temporal_conformance']
+  foreach script : ['calibration', 'conformance', 'drift', 'examples', 'nuclei', 'stats_conformance', 'temporal_conformance', 'tracking']
     test(script, python, args: [files(script + '.py'), '--backend', backend], suite: [target, 'python'],
       env: script_environment, depends: [plugin, bridge, example_programs], timeout: 900)
   endforeach
@@ -161,7 +172,7 @@ endif
 
 # QEMU aborts when a forked child starts threads.
 unemulated = meson.is_cross_build() ? ['-s', '/workers/a_forked_child_works_and_exits'] : []
-foreach name : ['morph', 'workers']
+foreach name : ['morph', 'results', 'workers']
   test(name, executable('gray-core-' + name, 'core' / name + '.c', link_with: [cpu, ops],
     include_directories: root, dependencies: glib), args: unemulated, suite: 'core', timeout: 300)
 endforeach

@@ -80,11 +80,10 @@ static size_t array_length(const GrayGaps *gaps) {
   return (size_t)gaps->pitch + 32;
 }
 
-static Row row_in(int *scratch, const GrayGaps *gaps) {
+static Row row_in(int *scratch, const GrayGaps *gaps, int length) {
   const size_t step = array_length(gaps);
-  return (Row){
-      scratch,    scratch + step, scratch + 2 * step, scratch + 3 * step, scratch + 4 * step,
-      gaps->pitch};
+  return (Row){scratch, scratch + step, scratch + 2 * step, scratch + 3 * step, scratch + 4 * step,
+               length};
 }
 
 SPECIALISED Words lesser(Words a, Words b) {
@@ -124,7 +123,7 @@ SPECIALISED int search(const Row *row, int x, int first, int last) {
 }
 
 SPECIALISED int search_long(const Row *row, int x, int first, int last) {
-  int64_t best = INT64_MAX; /* a square, with its column in the low half of a word */
+  int64_t best = INT64_MAX; /* a square, and below it 16 bits of its column */
   for (int64_t i = first; i <= last; i++) {
     const int64_t own = ((int64_t)row->gaps[i] * row->gaps[i] + (x - i) * (x - i)) << 16 | i;
     best = own < best ? own : best;
@@ -247,7 +246,8 @@ static bool has_zero(const Row *row, int beyond) {
 
 static void rows_band(const void *context, int first, int end, void *scratch) {
   const Job *job = context;
-  const Row row = row_in(scratch, &job->gaps);
+  const bool is_long = !gray_costs_are_small(&job->gaps);
+  const Row row = row_in(scratch, &job->gaps, is_long ? job->src->width : job->gaps.pitch);
   find_gaps(row.gaps, job->gaps, first);
   if (!has_zero(&row, job->gaps.beyond)) {
     for (int x = 0; x < row.length; x++)
@@ -256,7 +256,6 @@ static void rows_band(const void *context, int first, int end, void *scratch) {
       write_row(job->dst, y, row.levels);
     return;
   }
-  const bool is_long = !gray_costs_are_small(&job->gaps);
   for (int y = first; y < end; y++) {
     find_gaps(row.gaps, job->gaps, y);
     if (is_long)

@@ -48,6 +48,8 @@ def blobs(
     min_area: _Int | None = 1,
     max_area: _Int | None = 0,
     max_blobs: _Int | None = 1000,
+    location: _Path | ArrayLike | None = None,
+    overwrite: _Flag | None = False,
     backend: Literal["auto", "cuda", "cpu"] | None = "auto",
     cuda_device_id: _Int | None = -1,
     n_threads: _Int | None = 0,
@@ -211,6 +213,8 @@ def align(
     min_score: _Real | None = 0.25,
     correct: _Flag | None = True,
     border: Literal["zero", "replicate"] | None = "zero",
+    location: _Path | ArrayLike | None = None,
+    overwrite: _Flag | None = False,
     backend: Literal["auto", "cuda", "cpu"] | None = "auto",
     cuda_device_id: _Int | None = -1,
     n_threads: _Int | None = 0,
@@ -231,6 +235,8 @@ def align(
     min_score: _Real | None = 0.25,
     correct: _Flag | None = True,
     border: Literal["zero", "replicate"] | None = "zero",
+    location: _Path | ArrayLike | None = None,
+    overwrite: _Flag | None = False,
     backend: Literal["auto", "cuda", "cpu"] | None = "auto",
     cuda_device_id: _Int | None = -1,
     n_threads: _Int | None = 0,
@@ -264,13 +270,57 @@ def convolve(
 ) -> _Array:
     """Filters gray video with a matrix, sharpens it, or finds its gradients and edges."""
 
+def stats(
+    frames: object,
+    /,
+    *,
+    regions: _Path | ArrayLike | None = None,
+    background: _Int | None = 0,
+    scale: _Real | None = 1.0,
+    offset: _Real | None = 0.0,
+    focus: _Flag | None = True,
+    histogram: _Flag | None = False,
+    bins: _Int | None = 0,
+    profiles: _Flag | None = False,
+    bit_depth: _Int | None = 0,
+    location: _Path | ArrayLike | None = None,
+    overwrite: _Flag | None = False,
+    backend: Literal["auto", "cuda", "cpu"] | None = "auto",
+    cuda_device_id: _Int | None = -1,
+    n_threads: _Int | None = 0,
+    progress: _Progress = None,
+) -> Results:
+    """Measures the levels, the centroid and the focus of a frame or of rectangles in it."""
+
+def spots(
+    frames: object,
+    /,
+    *,
+    diameter: _Int | None = 11,
+    separation: _Real | None = 0.0,
+    min_mass: _Real | None = 0.0,
+    max_size: _Real | None = 0.0,
+    percentile: _Real | None = 64.0,
+    invert: _Flag | None = False,
+    smoothing_size: _Int | None = 0,
+    threshold: _Real | None = 1.0,
+    location: _Path | ArrayLike | None = None,
+    overwrite: _Flag | None = False,
+    backend: Literal["auto", "cuda", "cpu"] | None = "auto",
+    cuda_device_id: _Int | None = -1,
+    n_threads: _Int | None = 0,
+    progress: _Progress = None,
+) -> Results:
+    """Finds spots to a fraction of a pixel, as trackpy's locate does."""
+
 def mask(
     frames: _Array,
     /,
     *,
-    op: Literal["fill-holes", "clear-border", "distance"] | None = "fill-holes",
+    op: Literal["fill-holes", "clear-border", "distance", "split"] | None = "fill-holes",
     connectivity: _Int | None = 8,
     scale: _Real | None = 1.0,
+    prominence: _Real | None = 0.75,
     bit_depth: _Int | None = 0,
     backend: Literal["auto", "cuda", "cpu"] | None = "auto",
     cuda_device_id: _Int | None = -1,
@@ -279,7 +329,7 @@ def mask(
     out: Any = None,
     progress: _Progress = None,
 ) -> _Array:
-    """Fills a mask's holes, clears its border, or measures distances within it."""
+    """Fills a mask's holes, clears its border, splits its objects, or measures distances within it."""
 
 def math(
     frames: _Array,
@@ -305,7 +355,7 @@ def morph(
     frames: _Array,
     /,
     *,
-    op: Literal["erode", "dilate", "open", "close", "gradient", "tophat", "blackhat"] | None = "erode",
+    op: Literal["erode", "dilate", "open", "close", "gradient", "tophat", "blackhat", "domes"] | None = "erode",
     shape: Literal["rect", "cross", "ellipse", "disk", "diamond", "parabola", "mask"] | None = "rect",
     size: _Int | None = 3,
     size_x: _Int | None = 0,
@@ -314,6 +364,7 @@ def morph(
     radius: _Int | None = 50,
     iterations: _Int | None = 1,
     border: Literal["ignore", "replicate", "zero"] | None = "ignore",
+    height: _Int | None = 20,
     backend: Literal["auto", "cuda", "cpu"] | None = "auto",
     cuda_device_id: _Int | None = -1,
     n_threads: _Int | None = 0,

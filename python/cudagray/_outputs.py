@@ -25,7 +25,9 @@ class Outputs:
         if self.count == len(self.array):
             if self.is_given:
                 raise ValueError(f"out has room for {self.count} frames, and there are more")
-            larger = self._empty(self.count + 1 + (total - 1 - index) // (index - self.last))
+            # A gate has no steady pace, and may give several frames for one.
+            to_come = (total - 1 - index) // max(index - self.last, 1)
+            larger = self._empty(self.count + 1 + max(to_come, self.count))
             self.library.copy(larger[: self.count], self.array)
             self.library.copy(larger[self.count], self.spare)
             self.array = larger
@@ -33,4 +35,9 @@ class Outputs:
         self.last = index
 
     def result(self) -> Array:
-        return self.array if self.count == len(self.array) else self.array[: self.count]
+        if self.count == len(self.array):
+            return self.array
+        filled = self.array[: self.count]
+        # A view would keep all the room that was not needed.
+        wastes = not self.is_given and 2 * self.count < len(self.array)
+        return self.library.packed(filled) if wastes else filled

@@ -21,9 +21,10 @@ static PyObject *cuda_error;
 
 static PyObject *fail(const CudagrayError *error) {
   if (!PyErr_Occurred())
-    PyErr_SetString(error->kind == CUDAGRAY_ERROR_MEMORY ? PyExc_MemoryError
-                    : error->kind == CUDAGRAY_ERROR_CUDA ? cuda_error
-                                                         : PyExc_ValueError,
+    PyErr_SetString(error->kind == CUDAGRAY_ERROR_MEMORY  ? PyExc_MemoryError
+                    : error->kind == CUDAGRAY_ERROR_WRITE ? PyExc_OSError
+                    : error->kind == CUDAGRAY_ERROR_CUDA  ? cuda_error
+                                                          : PyExc_ValueError,
                     error->message);
   return NULL;
 }
@@ -223,7 +224,7 @@ static PyObject *chain_run(Chain *self, PyObject *const *arguments, Py_ssize_t c
   return done ? outcome_of(self) : fail(&error);
 }
 
-static PyObject *chain_finish(Chain *self, PyObject *arguments) {
+static PyObject *give_held(Chain *self, PyObject *arguments, typeof(cudagray_chain_next) *give) {
   PyObject *capsule = NULL;
   unsigned long long stream = 0;
   GrayArray output = {.has_rows = true};
@@ -234,25 +235,57 @@ static PyObject *chain_finish(Chain *self, PyObject *arguments) {
   if (!output.has_rows)
     return PyLong_FromLong(PACK_OUTPUT);
   PyThreadState *state = leave_python(self);
-  const bool done = cudagray_chain_finish(self->chain, capsule == Py_None ? NULL : &output.image,
-                                          (void *)(uintptr_t)stream, &error); // NOLINT(*int-to-ptr)
+  const bool done = give(self->chain, capsule == Py_None ? NULL : &output.image,
+                         (void *)(uintptr_t)stream, &error); // NOLINT(*int-to-ptr)
   return_to_python(self, state);
   return done ? outcome_of(self) : fail(&error);
 }
 
+static PyObject *chain_finish(Chain *self, PyObject *arguments) {
+  return give_held(self, arguments, cudagray_chain_finish);
+}
+
+static PyObject *chain_next(Chain *self, PyObject *arguments) {
+  return give_held(self, arguments, cudagray_chain_next);
+}
+
+static PyObject *chain_waiting(Chain *self, PyObject *unused) {
+  return is_free(self) ? PyLong_FromSize_t(cudagray_chain_waiting(self->chain)) : NULL;
+}
+
+static PyObject *chain_origin(Chain *self, PyObject *arguments) {
+  int step = 0;
+  return is_free(self) && PyArg_ParseTuple(arguments, "i", &step)
+             ? PyLong_FromLongLong(cudagray_chain_origin(self->chain, step))
+             : NULL;
+}
+
+static const struct {
+  const char *dtype;
+  size_t bytes;
+} column_types[] = {[CUDAGRAY_COLUMN_INT32] = {"i4", 4},   [CUDAGRAY_COLUMN_UINT32] = {"u4", 4},
+                    [CUDAGRAY_COLUMN_FLOAT64] = {"f8", 8}, [CUDAGRAY_COLUMN_TEXT] = {"U"},
+                    [CUDAGRAY_COLUMN_INT64] = {"i8", 8},   [CUDAGRAY_COLUMN_ARRAY] = {"O"}};
+
+static PyObject *numbers_object(CudagrayColumnType type, const void *values, size_t count) {
+  return PyByteArray_FromStringAndSize(values, (Py_ssize_t)(count * column_types[type].bytes));
+}
+
+static PyObject *array_list(const CudagrayArray *arrays, size_t count) {
+  PyObject *list = PyList_New(0);
+  for (size_t i = 0; list && i < count; i++)
+    append(&list,
+           Py_BuildValue("sN", column_types[arrays[i].type].dtype,
+                         numbers_object(arrays[i].type, arrays[i].values, arrays[i].length)));
+  return list;
+}
+
 static PyObject *column_object(const CudagrayColumn *column, size_t rows) {
-  static const struct {
-    const char *dtype;
-    size_t bytes;
-  } types[] = {[CUDAGRAY_COLUMN_INT32] = {"i4", 4},
-               [CUDAGRAY_COLUMN_UINT32] = {"u4", 4},
-               [CUDAGRAY_COLUMN_FLOAT64] = {"f8", 8},
-               [CUDAGRAY_COLUMN_TEXT] = {"U"}};
-  const size_t bytes = types[column->type].bytes;
-  return Py_BuildValue(
-      "ssN", column->name, types[column->type].dtype,
-      bytes ? PyByteArray_FromStringAndSize(column->values, (Py_ssize_t)(rows * bytes))
-            : text_list(column->values, rows));
+  return Py_BuildValue("ssN", column->name, column_types[column->type].dtype,
+                       column->type == CUDAGRAY_COLUMN_TEXT ? text_list(column->values, rows)
+                       : column->type == CUDAGRAY_COLUMN_ARRAY
+                           ? array_list(column->values, rows)
+                           : numbers_object(column->type, column->values, rows));
 }
 
 static PyObject *chain_results(Chain *self, PyObject *arguments) {
@@ -292,7 +325,8 @@ static PyMethodDef chain_methods[] = {
     METHOD(steps, METH_NOARGS),    METHOD(set, METH_VARARGS),    METHOD(start, METH_NOARGS),
     METHOD(reset, METH_NOARGS),    METHOD(output, METH_VARARGS), METHOD(run, METH_FASTCALL),
     METHOD(results, METH_VARARGS), METHOD(backend, METH_NOARGS), METHOD(take_warnings, METH_NOARGS),
-    METHOD(pair, METH_VARARGS),    METHOD(finish, METH_VARARGS), {0},
+    METHOD(pair, METH_VARARGS),    METHOD(finish, METH_VARARGS), METHOD(next, METH_VARARGS),
+    METHOD(waiting, METH_NOARGS),  METHOD(origin, METH_VARARGS), {0},
 };
 
 static PyType_Spec chain_spec = {

@@ -10,7 +10,19 @@ import cv2
 import numpy as np
 
 import imagej
-from benchmarks import alignment, arithmetic, convolution, libraries, npp, peers, temporal
+from benchmarks import (
+    alignment,
+    arithmetic,
+    convolution,
+    floods,
+    libraries,
+    masks,
+    npp,
+    peers,
+    spots,
+    stats,
+    temporal,
+)
 
 _FOLDER = tempfile.TemporaryDirectory()
 KERNELS = Path(__file__).resolve().parents[2] / "pipelines" / "kernels"
@@ -265,15 +277,19 @@ CASES = [
     ),
     Case("Sauvola 25, truncated", "graythreshold @ method=sauvola window=25 mode=truncate"),
     *alignment.cases(Case),
+    *floods.cases(Case),
+    *spots.cases(Case),
     *map(median, (3, 5, 7, 9, 15, 31)),
     *map(gaussian, (5, 7, 15)),
     *map(box, (3, 31)),
     *(Case(**fields) for fields in convolution.CASES),
     *temporal.cases(Case),
+    *stats.cases(Case),
     regions("brightest 2%", lambda image: image > np.quantile(image[::9], 0.98)),
     regions("half on", lambda image: image > np.median(image[::9])),
     regions("checkerboard", lambda image: np.indices(image.shape).sum(0) % 2),
     regions("spiral", _rings),
+    *masks.cases(Case, _rings),
     Case("custom threshold", 'graycustom @ expression="in(x, y) > 60 ? white : 0"', floors=1.5),
     Case("custom Sobel", f'graycustom @ location="{KERNELS}/sobel.cu"'),
 ]

@@ -123,3 +123,16 @@ TEST(a_crop_beyond_the_frame_is_an_error) {
   gst_harness_push(rig->harness, with_crop(image_pack(whole, PACK_TIGHT), 5, 0, 4, 4));
   assert_message(rig->bus, GST_MESSAGE_ERROR, "beyond the frame");
 }
+
+TEST(max_detections_is_not_ignored_in_silence) {
+  g_autoptr(Rig) rig = rig_new("grayblobs @ max-detections=5");
+  g_autoptr(Image) image = image_flat(GRAY8, 4, 4, 1);
+  for (int frame = 0; frame < 2; frame++) {
+    rig_push(rig, image, PACK_DEFAULT);
+    g_autoptr(GstBuffer) buffer = gst_harness_pull(rig->harness);
+    const GType api = g_type_from_name("GstAnalyticsRelationMetaAPI");
+    if (frame == 0 && !(api && gst_buffer_get_meta(buffer, api)))
+      assert_message(rig->bus, GST_MESSAGE_WARNING, "built without gstreamer-analytics-1.0");
+    assert_no_message(rig->bus);
+  }
+}
