@@ -136,6 +136,20 @@ TEST(positions_last_only_while_they_are_true) {
   }
 }
 
+TEST(a_row_has_its_own_array) {
+  g_autoptr(Rig) rig =
+      rig_new("graystats @ post-messages=false histogram=true regions=\"0,0,8,4;8,4,10,10\"");
+  for (int side = 1; side <= 3; side++) {
+    g_autoptr(GstBuffer) buffer = run_square(rig, side);
+    const GstGrayResults results = results_of(buffer, NULL);
+    gsize length = 0;
+    const gint32 *counts =
+        gst_gray_results_get_array(&results, "histogram", GST_GRAY_COLUMN_INT32, 1, &length, NULL);
+    fail_unless(counts && length == 256 && counts[255] == side * side);
+    fail_if(lists_column(&results, "profile-x"));
+  }
+}
+
 TEST(messages_count_frames_from_the_start) {
   g_autoptr(Rig) rig = rig_new("graythreshold @ post-messages=true ! grayblobs @");
   for (guint64 i = 0; i < 6; i++) {
@@ -224,6 +238,19 @@ TEST(the_location_can_change_while_playing) {
   }
   assert_frames(paths.first, 0, 1);
   assert_frames(paths.second, 1, 3);
+}
+
+TEST(the_last_rows_reach_the_file_and_the_bus) {
+  g_auto(Paths) paths = paths_new();
+  g_autoptr(Rig) rig = rig_new("grayblobs @ continuous=true location=%s", paths.first);
+  gst_buffer_unref(run_square(rig, 40));
+  gst_harness_push_event(rig->harness, gst_event_new_eos());
+  for (int count = 0; count < 2; count++) {
+    GstStructure *fields = next_report(rig->bus, "grayblobs");
+    fail_unless_equals_int(field_of(fields, "count"), count);
+    gst_structure_free(fields);
+  }
+  assert_frames(paths.first, 0, 2);
 }
 
 TEST(a_full_disk_is_an_error) {

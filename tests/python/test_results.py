@@ -99,6 +99,50 @@ class Results(Case):
             )
         self.assertEqual(list(read_csv(self.folder / "align.csv").status), ["ok"] * 3)
 
+    def test_arrays_reach_pandas_and_json_but_not_csv(self):
+        stack = noise((2, 6, 8), np.uint8)
+        settings = {"regions": "0,0,4,6;4,0,3,6", "histogram": True, "profiles": True}
+        found = pd.DataFrame(gray.stats(stack, location=self.jsonl, **settings))
+        parts = [frame[:, span] for frame in stack for span in (slice(4), slice(4, 7))]
+        written = [row for line in read_lines(self.jsonl) for row in line["profile-x"]]
+        self.assertEqual((len(found), len(written)), (4, 4))
+        for row, part in enumerate(parts):
+            self.same(found.histogram[row], np.bincount(part.ravel(), minlength=256))
+            np.testing.assert_allclose(found["profile-x"][row], part.mean(axis=0))
+            self.same(found["profile-x"][row], written[row])
+        gray.stats(stack, location=self.csv, **settings)
+        self.assertEqual(
+            set(found) - set(read_csv(self.csv)), {"histogram", "profile-x", "profile-y"}
+        )
+
+    def test_columns_that_change_keep_a_csv_in_line(self):
+        frame = noise((6, 8))
+        chain = self.chain("graystats", location=self.csv)
+        chain(frame)
+        chain.set(focus=False)
+        self.assertNotIn("focus", chain(frame))
+        self.assertEqual(list(read_csv(self.csv).focus.isna()), [False, True])
+        chain.set(location=self.folder / "narrow.csv")
+        chain(frame)
+        chain.set(focus=True)
+        with self.assertWarnsRegex(cudagray.GrayWarning, "leaves out focus"):
+            chain(frame)
+        chain(frame)
+        table = read_csv(self.folder / "narrow.csv")
+        self.assertEqual((list(table.frame), "focus" in table), ([2, 3, 4], False))
+
+    def test_the_last_rows_are_one_more_frame(self):
+        strips = np.zeros((2, 4, 9), np.uint8)
+        strips[:, :, 1] = strips[1, 1, 5] = 1
+        found = gray.blobs(strips, continuous=True, location=self.csv)
+        for table in pd.DataFrame(found), read_csv(self.csv):
+            self.assertEqual(table[["frame", "area"]].values.tolist(), [[1, 1], [2, 8]])
+        self.same(gray.blobs(strips[1], continuous=True)["area"], [1, 4])
+        chain = self.chain(continuous=True)
+        self.same(chain(strips)["area"], [1])
+        self.same(chain.finish()["area"], [8])
+        self.assertIsNone(chain.finish())
+
     def test_no_rows_and_no_frames_leave_a_header(self):
         for frames in np.zeros((2, 9, 9), np.uint8), np.zeros((0, 9, 9), np.uint8):
             gray.blobs(frames, location=self.csv)
