@@ -38,7 +38,7 @@ kernel_files = [
   'math/math',
   'morph/lines', 'morph/morph_rect', 'morph/morph_taps',
   'point/point',
-  'regions/regions',
+  'regions/regions', 'regions/selection',
   'smooth/gaussian', 'smooth/median', 'smooth/window',
   'temporal/temporal',
 ]

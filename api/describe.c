@@ -49,6 +49,7 @@ static void parameter(GString *json, const GraySchema *schema, const GrayParamet
                                       [GRAY_KIND_REAL] = "real",
                                       [GRAY_KIND_FLAG] = "flag",
                                       [GRAY_KIND_CHOICE] = "choice",
+[GRAY_KIND_SET] = "set",
                                       [GRAY_KIND_TEXT] = "text"};
   g_string_append_c(json, '{');
   text(json, "name", row->name);
@@ -61,6 +62,8 @@ static void parameter(GString *json, const GraySchema *schema, const GrayParamet
     flag(json, "saturates", row->saturates);
   } else if (row->kind == GRAY_KIND_FLAG) {
     flag(json, "default", row->initial != 0);
+  } else if (row->kind == GRAY_KIND_SET) { /* it starts with one option at most */
+    text(json, "default", row->initial ? row->options[__builtin_ctz((unsigned)row->initial)].name : "none");
   } else {
     text(json, "default", row->options ? row->options[(int)row->initial].name : row->initial_text);
   }

@@ -38,10 +38,13 @@ typedef struct {
 bool gray_condition_parse(GrayCondition *condition, const char *text, GrayConditionWords words,
                           GrayError *error);
 
+/* A macro, since kernels compare numbers of another type. */
+#define GRAY_COMPARES(value, comparison, number)                                                   \
+  ((comparison) & (((value) < (number)) * GRAY_BELOW | ((value) == (number)) * GRAY_EQUAL |        \
+                   ((value) > (number)) * GRAY_ABOVE))
+
 static inline bool gray_term_holds(const GrayTerm *term, double value) {
-  return term->comparison &
-         ((value < term->number) * GRAY_BELOW | (value == term->number) * GRAY_EQUAL |
-          (value > term->number) * GRAY_ABOVE);
+  return GRAY_COMPARES(value, term->comparison, term->number);
 }
 
 bool gray_condition_holds(const GrayCondition *condition, const GrayResults *results, size_t row);

@@ -18,6 +18,7 @@ typedef struct {
 
   /* The stage fills these in. */
   int white;
+  bool has_kept; /* the frames come with a kept one. A plan that asks must set `minds_kept` */
   GrayRunner *runner;
   const void *previous; /* the plan being replaced, if any, whose costly parts may be shared */
   void *state;
@@ -61,12 +62,14 @@ typedef struct GrayPart GrayPart;
 typedef struct {
   GrayFootprint footprint;
   GrayReads reads;
-  bool keeps_pixels; /* the output is the input */
+  bool keeps_pixels; /* the output is the input. An operation that `measures` may clear it */
   bool moves_pixels; /* it crops, turns or shifts the picture, so boxes do not carry over */
   bool reads_kept;   /* `process` needs the kept frame that the setting `with` names */
+  bool minds_kept;   /* it is made again when `has_kept` changes */
   int skipped;       /* frames that give no output before each that does; -1 is all of them */
   bool is_idle; /* `process` does nothing but copy the levels, so a sequence may leave it out */
   uint64_t absent_columns;  /* a GRAY_COLUMN_BIT for each column that this plan does not give */
+  const GrayResultColumn *columns; /* optional: the operation's, but with wider types */
   const GrayFusion *fusion; /* optional: one that can start with this stage */
   const GrayPart *part;     /* optional */
   int logged_among;         /* the length of the sequence that the debug log last showed it in */
@@ -120,7 +123,7 @@ typedef struct {
   GrayKeeping keeping;
   bool resizes;             /* the output has whatever size is asked for */
   bool rescales;            /* the output spans its format, whatever depth the input declares */
-  bool measures;            /* the frame goes on as it came, so `process` has no output */
+  bool measures;            /* while a plan `keeps_pixels`, `process` has no output */
   bool compiles;            /* on each backend, so a chain does not try both to find the faster */
   const char *fault_advice; /* added to the message when the device fails */
 

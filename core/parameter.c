@@ -51,6 +51,28 @@ static bool parse_option(const GrayParameter *parameter, const char *text, doubl
                    parameter->name, text, names);
 }
 
+/* Names are joined as gst-launch joins flags, or as a list is written. */
+static bool parse_set(const GrayParameter *parameter, const char *text, double *number,
+                      GrayError *error) {
+  g_auto(GStrv) words = g_strsplit_set(text, "+|,; ", -1);
+  uint32_t set = 0;
+  for (GStrv word = words; *word; word++) {
+    int i = 0;
+    while (parameter->options[i].name && g_ascii_strcasecmp(parameter->options[i].name, *word))
+      i++;
+    if (parameter->options[i].name) {
+      set |= GRAY_BIT(i);
+    } else if (**word && g_ascii_strcasecmp(*word, "none") != 0 && !g_str_equal(*word, "0")) {
+      g_autofree char *names = gray_options_text(parameter->options, UINT32_MAX);
+      return gray_fail(error, GRAY_ERROR_SETTINGS,
+                       "%s=\"%.80s\" is invalid: it must be none, or any of %s, joined by +",
+                       parameter->name, text, names);
+    }
+  }
+  *number = set;
+  return true;
+}
+
 bool gray_value_parse(const GrayParameter *parameter, const char *text, GrayValue *value,
                       GrayError *error) {
   static const char *const flags[2][5] = {{"false", "no", "f", "0"}, {"true", "yes", "t", "1"}};
@@ -63,6 +85,8 @@ bool gray_value_parse(const GrayParameter *parameter, const char *text, GrayValu
   g_autofree char *word = g_ascii_strdown(typed, -1);
   if (parameter->kind == GRAY_KIND_CHOICE)
     return parse_option(parameter, typed, &value->number, error);
+  if (parameter->kind == GRAY_KIND_SET)
+    return parse_set(parameter, typed, &value->number, error);
   bool valid = false;
   if (parameter->kind == GRAY_KIND_FLAG) {
     value->number = g_strv_contains(flags[1], word);

@@ -12,6 +12,7 @@ typedef enum {
   GRAY_KIND_REAL,
   GRAY_KIND_FLAG,
   GRAY_KIND_CHOICE,
+  GRAY_KIND_SET, /* any of the options, as a GRAY_BIT for each */
   GRAY_KIND_TEXT,
   GRAY_KIND_FILE,
 } GrayKind;
@@ -68,6 +69,8 @@ typedef struct {
 #define GRAY_FLAG(field, start)                                                                    \
   GRAY_FIELD(GRAY_KIND_FLAG, bool, field), .initial = (start), .most = 1
 #define GRAY_CHOICE(field, list) GRAY_FIELD(GRAY_KIND_CHOICE, int, field), .options = (list)
+#define GRAY_SET(field, list, start)                                                               \
+  GRAY_FIELD(GRAY_KIND_SET, int, field), .options = (list), .initial = (start)
 #define GRAY_TEXT(field) GRAY_FIELD(GRAY_KIND_TEXT, char *, field)
 #define GRAY_FILE(field, type) GRAY_FIELD(GRAY_KIND_FILE, GrayFile *, field), .file_type = &(type)
 

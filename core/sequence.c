@@ -10,7 +10,7 @@ void gray_sequence_clear(GraySequence *sequence) {
 }
 
 static bool changes_frame(const GrayStage *stage) {
-  return !(stage->operation->measures && gray_stage_keeps_format(stage)) &&
+  return !(gray_stage_only_measures(stage) && gray_stage_keeps_format(stage)) &&
          !gray_stage_is_idle(stage);
 }
 
@@ -120,7 +120,7 @@ static int run_unit(Walk *walk, int first, const GrayUnit *unit) {
   explain_unit(walk, unit);
   const GrayPlane from = walk->frame;
   if (gray_stage_skips(unit->stages[0]) ||
-      (first != walk->giver && unit->stages[0]->operation->measures &&
+      (first != walk->giver && gray_stage_only_measures(unit->stages[0]) &&
        gray_stage_keeps_format(unit->stages[0])))
     gray_unit_process(unit, walk->runner, &from, NULL);
   else if (advance(walk, first, first + unit->count))

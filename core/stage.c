@@ -74,10 +74,16 @@ static void log_plan(const GrayStage *stage) {
       footprint->history ? ", earlier frames" : "");
 }
 
+static void take_columns(GrayStage *stage) {
+  stage->results.columns = stage->plan->columns ? stage->plan->columns : stage->operation->columns;
+  stage->results.absent_columns = stage->plan->absent_columns;
+}
+
 /* Replaces the plan, unless no new one can be made. */
 static bool make_plan(GrayStage *stage, const GraySettings *settings, GrayError *error) {
   GraySetup setup = stage->setup;
   setup.white = (1 << used_bits(settings, &setup)) - 1;
+  setup.has_kept = stage->has_kept;
   setup.previous = stage->plan;
   setup.state = stage->state;
   GrayPlan *plan = g_malloc0(stage->operation->plan_size);
@@ -91,7 +97,7 @@ static bool make_plan(GrayStage *stage, const GraySettings *settings, GrayError 
   free_plan(stage, stage->plan);
   stage->plan = plan;
   if (stage->results.rows == 0)
-    stage->results.absent_columns = plan->absent_columns;
+    take_columns(stage);
   stage->setup.white = setup.white;
   log_plan(stage);
   return true;
@@ -99,6 +105,15 @@ static bool make_plan(GrayStage *stage, const GraySettings *settings, GrayError 
 
 bool gray_stage_replan(GrayStage *stage, GrayError *error) {
   return make_plan(stage, stage->settings, error);
+}
+
+bool gray_stage_see_kept(GrayStage *stage, bool has_kept, GrayError *error) {
+  const bool had_kept = stage->has_kept;
+  stage->has_kept = has_kept;
+  if (has_kept != had_kept && stage->plan && stage->plan->minds_kept &&
+      !gray_stage_replan(stage, error))
+    stage->has_kept = had_kept;
+  return stage->has_kept == has_kept;
 }
 
 /* Settings */
@@ -270,11 +285,11 @@ void gray_stage_process(GrayStage *stage, GrayRunner *runner, const GrayPlane *s
   runner->threads = stage->settings->threads;
   if (runner->backend->begin_range)
     runner->backend->begin_range(operation->title);
-  if (operation->measures && dst)
+  if (gray_stage_only_measures(stage) && dst)
     runner->backend->copy_plane(runner, inputs, dst);
   operation->process(stage->plan, &(GrayCall){.runner = runner,
                                               .inputs = stage->is_ending ? NULL : inputs,
-                                              .output = operation->measures ? NULL : dst,
+                                              .output = gray_stage_only_measures(stage) ? NULL : dst,
                                               .top = runner->top,
                                               .frame = stage->frames,
                                               .time = stage->time,
@@ -292,7 +307,7 @@ bool gray_stage_end_frame(GrayStage *stage, GrayError *error) {
   stage->frames++;
   stage->restarted = stage->collected = false;
   stage->results.rows = stage->results.count = 0;
-  stage->results.absent_columns = stage->plan->absent_columns;
+  take_columns(stage);
   stage->setup.runner->storage = &stage->storage;
   return !stage->operation->learn || stage->operation->learn(stage, error);
 }

@@ -28,11 +28,17 @@ struct GrayStage {
   bool restarted, collected;
   uint32_t warned; /* the parameters that have been called unused */
 
+  bool has_kept; /* see gray_stage_see_kept */
   GrayKept kept;
   GrayStage *keeper; /* whose `kept` the plan reads, which the front sets. It may be this stage */
   int skips;         /* frames since the last output or reset, which stop counting at INT_MAX */
   bool is_ending;    /* the front sets this for the job that gives what was held back */
 };
+
+/* Whether the frame goes on as it came, after being measured. */
+static inline bool gray_stage_only_measures(const GrayStage *stage) {
+  return stage->operation->measures && stage->plan->keeps_pixels;
+}
 
 /* Whether the next frame gives no output. */
 static inline bool gray_stage_skips(const GrayStage *stage) {
@@ -68,6 +74,9 @@ void gray_stage_unconfigure(GrayStage *stage);
 
 /* Tries the changes that have been published. Call it before each frame. */
 void gray_stage_update(GrayStage *stage);
+
+/* Says whether the next frame comes with a kept one, and makes a new plan if that matters. */
+bool gray_stage_see_kept(GrayStage *stage, bool has_kept, GrayError *error);
 
 /* Replaces the plan, unless no new one can be made. It is for `learn`, when the state has changed.
  */

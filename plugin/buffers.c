@@ -17,6 +17,14 @@ static GstClockTime stream_time(const GstBaseTransform *transform, const GstBuff
              : GST_CLOCK_TIME_NONE;
 }
 
+static bool see_kept(GstGrayBase *self, GstBuffer *buffer) {
+  GrayError error;
+  error.kind = GRAY_OK;
+  if (!gray_stage_see_kept(&self->stage, gray_kept_is_on(buffer), &error))
+    gray_post(GST_ELEMENT(self), GST_MESSAGE_ERROR, &error);
+  return !error.kind;
+}
+
 /* An empty buffer marked as a gap stands for no picture, so it goes on as a gap event. */
 static GstFlowReturn submit_input_buffer(GstBaseTransform *transform, gboolean discont,
                                          GstBuffer *buffer) {
@@ -38,13 +46,17 @@ static GstFlowReturn submit_input_buffer(GstBaseTransform *transform, gboolean d
     gst_base_transform_reconfigure_src(transform); /* the output's `depth` follows it */
   self->bit_depth = self->stage.settings->bit_depth;
   gray_skipping_follow_plan(self);
+  if (!see_kept(self, buffer)) {
+    gst_buffer_unref(buffer);
+    return GST_FLOW_ERROR;
+  }
   return PARENT->submit_input_buffer(transform, discont, buffer);
 }
 
 /* Anyone else's memory is copied: a camera may refill it at once, or run out of buffers. */
 static bool can_pass(const GstGrayBase *self, GstBuffer *input) {
   GrayPlacement placement;
-  if (!gray_leaves_frame(self->stage.operation) || !gray_same_format(&self->input, &self->output) ||
+  if (!gray_leaves_frame(self->stage.operation) || !self->stage.plan->keeps_pixels || !gray_same_format(&self->input, &self->output) ||
       self->has_demands || !gray_buffer_place(input, &self->input, 0, &placement, &(GrayError){}))
     return false;
   if (gray_joining_predecessor(self, input))

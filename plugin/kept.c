@@ -13,6 +13,10 @@ static GType api_type(void) {
   return type;
 }
 
+bool gray_kept_is_on(GstBuffer *buffer) {
+  return gst_buffer_get_meta(buffer, api_type()) != NULL;
+}
+
 bool gray_meta_is_kept(const GstMeta *meta) {
   return meta->info->api == api_type();
 }

@@ -33,6 +33,7 @@ GrayKeptMeta *gray_kept_find(GstBuffer *buffer, const char *label, GrayError *er
 bool gray_kept_refuse_size(GstBuffer *buffer, const GrayKeptMeta *kept, const GrayPlane *frame,
                            GrayError *error);
 
+bool gray_kept_is_on(GstBuffer *buffer);
 bool gray_meta_is_kept(const GstMeta *meta);
 
 /* For a writable buffer whose picture has been cropped, turned or shifted. */

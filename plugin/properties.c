@@ -20,6 +20,14 @@ static GType unchecked(GType parent, const char *name) {
                                              sizes.instance_size, NULL, 0);
 }
 
+static GType register_flags(const char *name, const GrayOption *options) {
+  GArray *values = g_array_new(TRUE, TRUE, sizeof(GFlagsValue));
+  g_array_append_vals(values, &(GFlagsValue){0, "None of these", "none"}, 1);
+  for (int i = 0; options[i].name; i++)
+    g_array_append_vals(values, &(GFlagsValue){GRAY_BIT(i), options[i].help, options[i].name}, 1);
+  return g_flags_register_static(name, (GFlagsValue *)g_array_free(values, FALSE));
+}
+
 /* Such as GstGrayMorphShape. A choice that all operations have is named without one. */
 static GType enumeration(const GrayOperation *operation, const GrayParameter *parameter) {
   const bool common = parameter->offset < sizeof(GraySettings);
@@ -31,6 +39,8 @@ static GType enumeration(const GrayOperation *operation, const GrayParameter *pa
       g_string_append_c(name, at > words && at[-1] == '-' ? g_ascii_toupper(*at) : *at);
   if (g_type_from_name(name->str))
     return g_type_from_name(name->str);
+  if (parameter->kind == GRAY_KIND_SET)
+    return register_flags(name->str, parameter->options);
   GArray *values = g_array_new(TRUE, TRUE, sizeof(GEnumValue));
   for (int i = 0; parameter->options[i].name; i++)
     g_array_append_vals(
@@ -67,6 +77,9 @@ static GParamSpec *specify(const GrayOperation *operation, const GrayParameter *
   if (parameter->kind == GRAY_KIND_CHOICE)
     return g_param_spec_enum(name, name, help, enumeration(operation, parameter),
                              (int)parameter->initial, flags);
+  if (parameter->kind == GRAY_KIND_SET) /* no control binding can drive flags */
+    return g_param_spec_flags(name, name, help, enumeration(operation, parameter),
+                              (guint)parameter->initial, flags & ~GST_PARAM_CONTROLLABLE);
   return g_param_spec_string(name, name, help, parameter->initial_text, flags);
 }
 
@@ -93,6 +106,7 @@ GrayValue gray_value_from_gobject(const GValue *value) {
     return (GrayValue){.text = (char *)g_value_get_string(value)};
   return (GrayValue){.number = G_VALUE_HOLDS_DOUBLE(value)    ? g_value_get_double(value)
                                : G_VALUE_HOLDS_INT(value)     ? g_value_get_int(value)
+                               : G_VALUE_HOLDS_FLAGS(value) ? (int)g_value_get_flags(value)
                                : G_VALUE_HOLDS_BOOLEAN(value) ? g_value_get_boolean(value)
                                                               : g_value_get_enum(value)};
 }
@@ -106,6 +120,8 @@ void gray_value_to_gobject(const GrayValue *value, GValue *result) {
     g_value_set_int(result, (int)value->number);
   else if (G_VALUE_HOLDS_BOOLEAN(result))
     g_value_set_boolean(result, value->number != 0);
+  else if (G_VALUE_HOLDS_FLAGS(result))
+    g_value_set_flags(result, (guint)value->number);
   else
     g_value_set_enum(result, (int)value->number);
 }

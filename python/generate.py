@@ -44,6 +44,7 @@ TYPES = {
     "int": "_Int",
     "real": "_Real",
     "flag": "_Flag",
+    "set": "str | list[str] | tuple[str, ...] | set[str]",
     "text": "_Path | ArrayLike",
     "picture": "_Path | ArrayLike",
     "file": "_Path",

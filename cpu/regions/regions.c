@@ -1,27 +1,7 @@
-/* The steps of ops/regions/labelling.h and listing.h, over bands of strips or of groups. */
-#include "cpu/regions/steps.h"
+/* The steps of ops/regions/labelling.h, listing.h and survey.h, over bands of strips or of groups. */
+#include "cpu/regions/survey.h"
 #include "cpu/runtime/bands.h"
 #include "ops/regions/kernels.h"
-
-#include <pthread.h>
-
-static inline uint32_t count_up(uint32_t *counter) {
-  return __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
-}
-static inline void count_up_in_team(uint32_t *counter) {
-  ++*counter;
-}
-static inline uint32_t sum_over_team(uint32_t own) {
-  return own;
-}
-static inline uint32_t sum_up_to_member(uint32_t own) {
-  return own;
-}
-static inline bool is_root(const GrayLabelling *job, int node) {
-  return job->parents[node] == node;
-}
-
-#include "ops/regions/listing.h"
 
 enum { CACHED_REGIONS = 1024 };
 
@@ -161,25 +141,85 @@ static void run_step(GrayRunner *runner, const Job *job, GrayBand step, int item
                               .least_items = 16});
 }
 
+void GRAY_VARIANT(label_regions)(GrayRunner *runner, const GrayPlane *src,
+                                 const GrayLabelling *labelling) {
+  const Job job = {src, *labelling};
+  *labelling->census = (GrayCensus){};
+  run_step(runner, &job, plant_band, gray_strips(labelling));
+  run_step(runner, &job, link_band, gray_strips(labelling));
+  run_step(runner, &job, area_band, gray_strips(labelling));
+}
+
+static void rank(GrayRunner *runner, const Job *job) {
+  const GrayLabelling *labelling = &job->labelling;
+  run_step(runner, job, census_band, gray_groups(labelling));
+  gray_choose_cut(labelling, count_of(labelling->census), 0, 1);
+  run_step(runner, job, rank_band, gray_groups(labelling));
+  scan_tallies(labelling);
+}
+
 void GRAY_VARIANT(regions)(GrayRunner *runner, const GrayPlane *src,
                            const GrayLabelling *labelling) {
   pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   const Job job = {src, *labelling, &lock};
-  const int strips = gray_strips(labelling);
-  const int groups = gray_groups(labelling);
-  *labelling->census = (GrayCensus){};
-
-  run_step(runner, &job, plant_band, strips);
-  run_step(runner, &job, link_band, strips);
-  run_step(runner, &job, area_band, strips);
-  run_step(runner, &job, census_band, groups);
-  gray_choose_cut(labelling, count_of(labelling->census), 0, 1);
-  run_step(runner, &job, rank_band, groups);
+  GRAY_VARIANT(label_regions)(runner, src, labelling);
+  rank(runner, &job);
   if (runner->error.kind)
     return;
-  scan_tallies(labelling);
   memset(gray_regions_of(labelling->list), 0, labelling->list->listed * sizeof(GrayRegion));
-  run_step(runner, &job, list_band, strips);
+  run_step(runner, &job, list_band, gray_strips(labelling));
   if (gray_runner_is_interrupted(runner))
     *labelling->list = (GrayRegionList){}; /* the table is unfinished */
+}
+
+/* Each group takes as many places as it has candidates. */
+static void candidates_band(const void *context, int first, int end, void *scratch) {
+  const GrayLabelling job = ((const Job *)context)->labelling;
+  for (int group = first; group < end; group++) {
+    uint32_t count = 0;
+    for (int word = first_word(&job, group); word < first_word(&job, group + 1); word++)
+      count = gray_rank(&job, word, (GrayCut){}, count, false);
+    uint32_t place = __atomic_fetch_add(&job.census->candidates, count, __ATOMIC_RELAXED);
+    for (int word = first_word(&job, group); word < first_word(&job, group + 1); word++)
+      place = gray_rank(&job, word, (GrayCut){}, place, true);
+  }
+}
+
+static bool has_stopped(const GrayRunner *runner) {
+  return runner->error.kind || gray_runner_is_interrupted(runner);
+}
+
+void GRAY_VARIANT(survey_regions)(GrayRunner *runner, const GrayPlane *levels,
+                                  const GrayLabelling *labelling, const GraySurvey *survey) {
+  if (has_stopped(runner))
+    return;
+  const Job job = {levels, *labelling};
+  if (survey->regions == GRAY_SURVEY_LISTED)
+    rank(runner, &job);
+  else if (survey->regions == GRAY_SURVEY_OPEN)
+    for (int pair = 0; pair < 2 * survey->pairs; pair++)
+      gray_claim_open(labelling, survey, pair);
+  else if (survey->first == 0)
+    run_step(runner, &job, candidates_band, gray_groups(labelling));
+  if (gray_survey_rows(survey) == 0)
+    return;
+  if (survey->first == 0)
+    gray_clear_survey(survey, 0, 1);
+  pthread_mutex_t locks[TABLE_LOCKS];
+  for (int i = 0; i < TABLE_LOCKS; i++)
+    locks[i] = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+  gray_run_bands(runner, &(GrayBands){.run = survey_band,
+                                      .context = &(Surveying){*levels, *labelling, *survey, locks},
+                                      .items = gray_strips(labelling),
+                                      .cost = 4 * (size_t)levels->width * (size_t)levels->height,
+                                      .scratch_bytes = sizeof(SumCache),
+                                      .least_items = 16});
+}
+
+void GRAY_VARIANT(send_regions)(GrayRunner *runner, const GrayLabelling *labelling,
+                                const GraySurvey *survey, const GraySurveyReport *report) {
+  if (has_stopped(runner))
+    *report->list = (GrayRegionList){}; /* the table is unfinished */
+  else
+    gray_send_survey(labelling, survey, report, 0, 1);
 }

@@ -4,6 +4,8 @@
 
 #include "cuda/regions/steps.cuh"
 
+#include <type_traits>
+
 namespace {
 
 /* True in the one block that gets here last, which then sees all that the others wrote. The counter
@@ -68,6 +70,8 @@ struct RankAll : Ranking {
     uint32_t small[GRAY_LARGE_AREA];
   };
 
+  bool clears_list;
+
   __device__ void conclude() const {
     Shared *shared = shared_memory<Shared>();
     const uint32_t so_far = scan();
@@ -76,7 +80,7 @@ struct RankAll : Ranking {
     __syncthreads();
     const uint32_t count = shared->total;
     uint4 *words = (uint4 *)job.list;
-    const size_t bytes = gray_region_list_bytes(min(count, job.most_listed));
+    const size_t bytes = gray_region_list_bytes(clears_list ? min(count, job.most_listed) : 0);
     for (size_t i = sizeof *job.list / sizeof *words + threadIdx.x; i < bytes / sizeof *words;
          i += threads)
       words[i] = {};
@@ -115,22 +119,15 @@ struct RankAgainstCut : Ranking {
   }
 };
 
-/* Measures the listed regions, and sends the list to the host. Parts of a region are gathered in a
- * thread, then in the block. Otherwise one large region would have the whole device queueing at one
- * address. */
-struct Measure : TileStep {
-  static constexpr int cached = tile_cells;
-  struct Shared {
-    GrayRegion parts[cached];
-    uint32_t places[cached];
-    bool last;
-  };
+struct BoxSums {
+  using Part = GrayRegion;
 
-  GrayRegionList *report;
+  __device__ static void join(Part *to, const Part &part) { gray_region_add(to, &part); }
 
   /* A tile's sums fit in their low words, and shared memory has no quick way to add wider ones. */
-  template <typename Sum> __device__ static void add(GrayRegion *to, const GrayRegion &part) {
+  template <bool in_tile> __device__ static void add(Part *to, const Part &part) {
     static_assert(64ULL * tile_cells * GRAY_MAX_SIDE <= UINT32_MAX, "a tile's sums need 64 bits");
+    using Sum = std::conditional_t<in_tile, uint32_t, unsigned long long>;
     atomicAdd((Sum *)&to->sum_x, (Sum)part.sum_x);
     atomicAdd((Sum *)&to->sum_y, (Sum)part.sum_y);
     atomicAdd(&to->area, part.area);
@@ -139,36 +136,63 @@ struct Measure : TileStep {
     atomicMax(&to->from_left, part.from_left);
     atomicMax(&to->from_top, part.from_top);
   }
+};
 
-  __device__ void hand_in(uint32_t place, const GrayRegion &part) const {
-    add<unsigned long long>(&gray_regions_of(job.list)[place], part);
+/* Parts of a region are gathered in a thread, then in the block. Otherwise one large region would
+ * have the whole device queueing at one address. */
+template <typename Sums> struct Gathering {
+  using Part = typename Sums::Part;
+  static constexpr int cached = tile_cells;
+  struct Shared {
+    Part parts[cached];
+    uint32_t places[cached];
+  };
+
+  Part *table;
+
+  __device__ void open() const {
+    Shared *cache = shared_memory<Shared>();
+    if (threadIdx.x < cached) {
+      cache->parts[threadIdx.x] = {};
+      cache->places[threadIdx.x] = GRAY_UNLISTED;
+    }
+    __syncthreads();
   }
 
-  __device__ void gather(uint32_t place, const GrayRegion &part) const {
+  __device__ void gather(uint32_t place, const Part &part) const {
     if (place == GRAY_UNLISTED)
       return;
     Shared *cache = shared_memory<Shared>();
     const uint32_t slot = place % cached;
     const uint32_t owner = atomicCAS(&cache->places[slot], GRAY_UNLISTED, place);
     if (owner == GRAY_UNLISTED || owner == place)
-      add<uint32_t>(&cache->parts[slot], part);
+      Sums::template add<true>(&cache->parts[slot], part);
     else
-      hand_in(place, part);
+      Sums::template add<false>(&table[place], part);
+  }
+
+  /* Makes a thread's part that of the region at `place`, unless there is no such place. */
+  __device__ bool hold(uint32_t place, uint32_t *held, Part *part) const {
+    if (place != GRAY_UNLISTED && place != *held) {
+      gather(*held, *part);
+      *part = {};
+      *held = place;
+    }
+    return place != GRAY_UNLISTED;
   }
 
   /* If many lanes have the same region as the first that has any, they go in together. */
-  __device__ void gather_warp(uint32_t place, GrayRegion part) const {
+  __device__ void gather_warp(uint32_t place, Part part) const {
     const uint32_t holders = __ballot_sync(whole_warp, place != GRAY_UNLISTED);
     if (!holders)
       return;
     const int leader = lowest_bit(holders);
     const bool joins = place == __shfl_sync(whole_warp, place, leader);
     if (count_bits(__ballot_sync(whole_warp, joins)) > warp_lanes / 4) {
-      const GrayRegion joined =
-          across_warp(joins ? part : GrayRegion{}, [](GrayRegion a, const GrayRegion &b) {
-            gray_region_add(&a, &b);
-            return a;
-          });
+      const Part joined = across_warp(joins ? part : Part{}, [](Part a, const Part &b) {
+        Sums::join(&a, b);
+        return a;
+      });
       if ((int)threadIdx.x % warp_lanes == leader)
         part = joined;
       else if (joins)
@@ -177,24 +201,35 @@ struct Measure : TileStep {
     gather(place, part);
   }
 
-  __device__ void measure(GrayRowWords strip, GrayCut cut) const {
+  __device__ void close() const {
+    const Shared *cache = shared_memory<Shared>();
+    __syncthreads();
+    if (threadIdx.x < cached && cache->places[threadIdx.x] != GRAY_UNLISTED)
+      Sums::template add<false>(&table[cache->places[threadIdx.x]], cache->parts[threadIdx.x]);
+  }
+};
+
+/* Measures the listed regions, and sends the list to the host. */
+struct Measure : TileStep {
+  using Cache = Gathering<BoxSums>;
+  struct Shared : Cache::Shared {
+    bool last;
+  };
+
+  GrayRegionList *report;
+
+  __device__ void measure(Cache cache, GrayRowWords strip, GrayCut cut) const {
     GrayRegion part = {};
     uint32_t held = GRAY_UNLISTED;
     while (strip.upper | strip.lower) {
       int node;
       const GrayRowWords pixels = gray_take_run(&job, &strip, &node);
-      const uint32_t place = gray_place(&job, cut, job.parents[job.parents[node]]);
-      if (place == GRAY_UNLISTED)
+      if (!cache.hold(gray_place(&job, cut, job.parents[job.parents[node]]), &held, &part))
         continue;
-      if (place != held) {
-        gather(held, part);
-        part = {};
-        held = place;
-      }
       const GrayRegion run = gray_run_region(x(), y(), pixels);
       gray_region_add(&part, &run);
     }
-    gather_warp(held, part);
+    cache.gather_warp(held, part);
   }
 
   __device__ void send() const {
@@ -217,17 +252,11 @@ struct Measure : TileStep {
   __device__ void operator()() const {
     const GrayRowWords strip = exists() ? gray_strip(&job, x(), y()) : GrayRowWords{};
     const GrayCut cut = job.census->cut;
-    Shared *cache = shared_memory<Shared>();
-    if (hand() == 0) {
-      cache->parts[cell()] = {};
-      cache->places[cell()] = GRAY_UNLISTED;
-    }
-    __syncthreads();
-    measure(own_runs(strip), cut);
-    __syncthreads();
-    if (hand() == 0 && cache->places[cell()] != GRAY_UNLISTED)
-      hand_in(cache->places[cell()], cache->parts[cell()]);
-    if (finishes_last(job, &cache->last))
+    const Cache cache = {gray_regions_of(job.list)};
+    cache.open();
+    measure(cache, own_runs(strip), cut);
+    cache.close();
+    if (finishes_last(job, &shared_memory<Shared>()->last))
       send();
   }
 };

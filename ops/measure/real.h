@@ -1,18 +1,15 @@
 /* The numbers that measures are derived in. On the host they are doubles. A kernel that must reach
- * the host's verdict on a measure gets cuda/device/real.cuh, which gives the same bits. */
+ * the host's verdict on a measure includes cuda/regions/real.cuh first, which gives the same bits. */
 #pragma once
 
 #include "core/plane.h"
 
-__extension__ typedef __int128 GrayWide;
-__extension__ typedef unsigned __int128
-    GrayWideSum; /* it may wrap, where a difference still fits */
-
-#ifdef __cplusplus
-#include "cuda/device/real.cuh"
-#else
 #include <math.h>
 
+__extension__ typedef __int128 GrayWide;
+__extension__ typedef unsigned __int128 GrayWideSum; /* it may wrap, where a difference fits */
+
+#ifndef __cplusplus
 typedef double GrayReal;
 
 static inline GrayReal gray_real(GrayWide whole) {

@@ -43,6 +43,7 @@ typedef struct {
   uint32_t large;
   uint32_t blocks_done; /* on a GPU, of the step that is running */
   GrayCut cut;
+  uint32_t candidates, open, contacts; /* of surveys: see sums.h */
 } GrayCensus;
 
 /* The regions that start in a group of words, against the cut. */
@@ -55,7 +56,7 @@ typedef struct {
   bool diagonal; /* pixels that touch at a corner are connected */
   uint32_t least_area, most_area, most_listed;
 
-  /* Set by gray_find_regions. */
+  /* Set by gray_reserve_labelling, but for the list. */
   int row_words, height;
   uint32_t *bits;  /* a word for each 32 pixels of a row */
   uint16_t *nodes; /* for each word, the runs that start in it and may be roots */
@@ -83,6 +84,9 @@ GRAY_INLINE int gray_strip_rows(const GrayLabelling *labelling) {
 GRAY_INLINE int gray_strips(const GrayLabelling *labelling) {
   return gray_div_up(labelling->height, gray_strip_rows(labelling));
 }
+
+/* Sets the sizes, and all the memory but the list. */
+void gray_reserve_labelling(GrayRunner *runner, const GrayPlane *src, GrayLabelling *labelling);
 
 /* Leaves a GrayRegionList as the runner's report. */
 void gray_find_regions(GrayRunner *runner, const GrayPlane *src, GrayLabelling labelling);

@@ -35,11 +35,12 @@ def default_of(parameter: Row) -> object:
 def values_of(parameter: Row) -> str:
     """The values that it takes, in words."""
     kind = parameter["kind"]
-    if kind == "choice":
-        return ", ".join(repr(option["name"]) for option in parameter["options"])
+    if kind in ("choice", "set"):
+        names = ", ".join(repr(option["name"]) for option in parameter["options"])
+        return names if kind == "choice" else f"'none', or any of {names}, joined by +"
     if kind not in ("int", "real"):
-        names = {"flag": "true or false", "picture": "picture file or array"}
-        return names.get(kind, str(kind))
+        words = {"flag": "true or false", "picture": "picture file or array"}
+        return words.get(kind, str(kind))
     is_open = parameter["saturates"] or parameter["most"] == 2**31 - 1
     end = "or more" if is_open else f"to {parameter['most']}"
     return f"{'integer' if kind == 'int' else 'real'}, {parameter['least']} {end}"

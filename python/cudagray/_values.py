@@ -64,6 +64,8 @@ def convert(word: str, parameter: Row, value: object) -> Value:
         return None
     if isinstance(value, str | bytes | os.PathLike):
         return encode(word, value)
+    if kind == "set" and isinstance(value, list | tuple | set | frozenset):
+        return encode(word, "+".join(sorted(map(str, value))))
     numbers = _numbers(word, value)
     if kind == "picture" and numbers.ndim:
         return Picture(word, numbers)

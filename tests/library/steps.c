@@ -72,6 +72,8 @@ char *random_step(const GrayOperation *operation) {
     g_string_append_printf(text, " %s=", parameter->name);
     if (parameter->kind == GRAY_KIND_CHOICE)
       g_string_append(text, parameter->options[chosen[row]].name);
+    else if (parameter->kind == GRAY_KIND_SET)
+      g_string_append(text, parameter->options[random_between(0, option_count(parameter) - 1)].name);
     else if (parameter->kind == GRAY_KIND_FLAG)
       g_string_append(text, random_between(0, 1) ? "true" : "false");
     else if (gray_is_text(parameter))
