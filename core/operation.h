@@ -68,11 +68,11 @@ typedef struct {
   bool minds_kept;   /* it is made again when `has_kept` changes */
   int skipped;       /* frames that give no output before each that does; -1 is all of them */
   bool is_idle; /* `process` does nothing but copy the levels, so a sequence may leave it out */
-  uint64_t absent_columns;  /* a GRAY_COLUMN_BIT for each column that this plan does not give */
+  uint64_t absent_columns; /* a GRAY_COLUMN_BIT for each column that this plan does not give */
   const GrayResultColumn *columns; /* optional: the operation's, but with wider types */
-  const GrayFusion *fusion; /* optional: one that can start with this stage */
-  const GrayPart *part;     /* optional */
-  int logged_among;         /* the length of the sequence that the debug log last showed it in */
+  const GrayFusion *fusion;        /* optional: one that can start with this stage */
+  const GrayPart *part;            /* optional */
+  int logged_among; /* the length of the sequence that the debug log last showed it in */
 } GrayPlan;
 
 /* Why what was remembered of earlier frames no longer counts. */
@@ -100,6 +100,7 @@ typedef struct {
 typedef enum {
   GRAY_SAME_DEPTH,
   GRAY_SAME_DEPTH_OR_8, /* 8 bits if they are asked for */
+  GRAY_EITHER_DEPTH,    /* the same, unless the other is asked for */
   GRAY_8_OR_16,         /* 8 bits unless 16 are asked for */
   GRAY_ANY_TYPE,        /* the same, or if asked any type and number of channels */
 } GrayOutputs;

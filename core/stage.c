@@ -287,13 +287,14 @@ void gray_stage_process(GrayStage *stage, GrayRunner *runner, const GrayPlane *s
     runner->backend->begin_range(operation->title);
   if (gray_stage_only_measures(stage) && dst)
     runner->backend->copy_plane(runner, inputs, dst);
-  operation->process(stage->plan, &(GrayCall){.runner = runner,
-                                              .inputs = stage->is_ending ? NULL : inputs,
-                                              .output = gray_stage_only_measures(stage) ? NULL : dst,
-                                              .top = runner->top,
-                                              .frame = stage->frames,
-                                              .time = stage->time,
-                                              .restarted = stage->restarted});
+  operation->process(stage->plan,
+                     &(GrayCall){.runner = runner,
+                                 .inputs = stage->is_ending ? NULL : inputs,
+                                 .output = gray_stage_only_measures(stage) ? NULL : dst,
+                                 .top = runner->top,
+                                 .frame = stage->frames,
+                                 .time = stage->time,
+                                 .restarted = stage->restarted});
   if (runner->backend->end_range)
     runner->backend->end_range();
   runner->storage = &runner->own_storage;

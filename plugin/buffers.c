@@ -56,8 +56,9 @@ static GstFlowReturn submit_input_buffer(GstBaseTransform *transform, gboolean d
 /* Anyone else's memory is copied: a camera may refill it at once, or run out of buffers. */
 static bool can_pass(const GstGrayBase *self, GstBuffer *input) {
   GrayPlacement placement;
-  if (!gray_leaves_frame(self->stage.operation) || !self->stage.plan->keeps_pixels || !gray_same_format(&self->input, &self->output) ||
-      self->has_demands || !gray_buffer_place(input, &self->input, 0, &placement, &(GrayError){}))
+  if (!gray_leaves_frame(self->stage.operation) || !self->stage.plan->keeps_pixels ||
+      !gray_same_format(&self->input, &self->output) || self->has_demands ||
+      !gray_buffer_place(input, &self->input, 0, &placement, &(GrayError){}))
     return false;
   if (gray_joining_predecessor(self, input))
     return true;

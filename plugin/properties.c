@@ -106,7 +106,7 @@ GrayValue gray_value_from_gobject(const GValue *value) {
     return (GrayValue){.text = (char *)g_value_get_string(value)};
   return (GrayValue){.number = G_VALUE_HOLDS_DOUBLE(value)    ? g_value_get_double(value)
                                : G_VALUE_HOLDS_INT(value)     ? g_value_get_int(value)
-                               : G_VALUE_HOLDS_FLAGS(value) ? (int)g_value_get_flags(value)
+                               : G_VALUE_HOLDS_FLAGS(value)   ? (int)g_value_get_flags(value)
                                : G_VALUE_HOLDS_BOOLEAN(value) ? g_value_get_boolean(value)
                                                               : g_value_get_enum(value)};
 }

@@ -1,4 +1,5 @@
-/* The steps of ops/regions/labelling.h, listing.h and survey.h, over bands of strips or of groups. */
+/* The steps of ops/regions/labelling.h, listing.h and survey.h, over bands of strips or of groups.
+ */
 #include "cpu/regions/survey.h"
 #include "cpu/runtime/bands.h"
 #include "ops/regions/kernels.h"

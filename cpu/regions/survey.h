@@ -26,7 +26,8 @@ SPECIALISED void add_levels(GrayLevelSums *to, const GrayPlane *levels, int x, i
   enum { FEW = VECTOR_BYTES > 16 ? 8 : 20 };
   static const uint32_t bit_at[32] = {
 #define FOUR(i) 1U << (i), 2U << (i), 4U << (i), 8U << (i)
-      FOUR(0), FOUR(4), FOUR(8), FOUR(12), FOUR(16), FOUR(20), FOUR(24), FOUR(28)
+      FOUR(0),  FOUR(4),  FOUR(8), FOUR(12), FOUR(16),
+      FOUR(20), FOUR(24), FOUR(28)
 #undef FOUR
   };
   if (!bits)

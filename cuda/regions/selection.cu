@@ -29,7 +29,8 @@ struct Paint {
       return;
     const int first = x * packet_pixels % 32;
     const uint32_t kept =
-        gray_selected(&job, x * packet_pixels / 32, y, ((1U << packet_pixels) - 1) << first) >> first;
+        gray_selected(&job, x * packet_pixels / 32, y, ((1U << packet_pixels) - 1) << first) >>
+        first;
     WidePacket packet = kept ? src(x, y) : WidePacket{};
 #pragma unroll
     for (int i = 0; i < packet_pixels; i++)

@@ -1,5 +1,6 @@
 /* The numbers that measures are derived in. On the host they are doubles. A kernel that must reach
- * the host's verdict on a measure includes cuda/regions/real.cuh first, which gives the same bits. */
+ * the host's verdict on a measure includes cuda/regions/real.cuh first, which gives the same bits.
+ */
 #pragma once
 
 #include "core/plane.h"

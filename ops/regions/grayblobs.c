@@ -2,6 +2,7 @@
 #include "core/stage.h"
 #include "ops/operations.h"
 #include "ops/regions/columns.h"
+#include "ops/regions/connectivity.h"
 #include "ops/regions/strips.h"
 
 enum { ALL_MEASURES = GRAY_INTENSITY | GRAY_SHAPE, AUTO_MEASURES = 4 };
@@ -30,12 +31,6 @@ typedef struct {
   bool continuous;
 } Settings;
 
-static bool validate_connectivity(const GrayValue *value, GrayError *error) {
-  return (int)value->number % 4 == 0 ||
-         gray_fail(error, GRAY_ERROR_SETTINGS, "connectivity=%d is invalid: it must be 4 or 8",
-                   (int)value->number);
-}
-
 static bool parse_select(const char *text, GrayCondition *condition, GrayError *error) {
   return gray_condition_parse(
       condition, text, (GrayConditionWords){.parameter = "select", .columns = gray_blob_columns},
@@ -48,7 +43,7 @@ static bool validate_select(const GrayValue *value, GrayError *error) {
 
 static const GrayParameter parameters[] = {
     {"connectivity", "8 joins pixels that touch at a corner, and 4 does not",
-     GRAY_INT(connectivity, 8, 4, 8), .validate = validate_connectivity},
+     GRAY_INT(connectivity, 8, 4, 8), .validate = gray_validate_connectivity},
     {"min-area", "Regions with fewer pixels are left out",
      GRAY_INT(least_area, 1, 0, GRAY_MAX_PIXELS), .saturates = true},
     {"max-area", "Regions with more pixels are left out. 0 is no limit",

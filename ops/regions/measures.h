@@ -30,30 +30,30 @@ GRAY_KERNEL_INLINE GrayTotals gray_totals_of(const GrayRegionSums *sums, const G
   const int left = GRAY_MAX_SIDE - (int)region->from_left;
   const int top = GRAY_MAX_SIDE - (int)region->from_top;
   const uint32_t peak_at = ~(uint32_t)levels->peak;
-  const GrayTotals totals = {
-      .moments = {region->area, region->sum_x, sum_y, sums->shape.xx,
-                  sums->shape.xy + shift * region->sum_x,
-                  sums->shape.yy + shift * (region->sum_y + sum_y)},
-      .sum = levels->sum,
-      .squares = levels->squares,
-      .weighted_x = levels->x,
-      .weighted_y = levels->y + shift * levels->sum,
-      .sides = sums->shape.sides,
-      .corners = sums->shape.corners,
-      .top = frame->top + top,
-      .bottom = frame->top + region->bottom,
-      .peak_y = frame->top + (peak_at >> 16),
-      .left = left,
-      .right = (int)region->right,
-      .peak_x = (int)(peak_at & 0xffff),
-      .least = UINT16_MAX - (int)levels->darkness,
-      .most = (int)(levels->peak >> 32),
-      .touches_border = left == 0 || (int)region->right == frame->width - 1 ||
-                        (frame->is_first && top == 0) ||
-                        (frame->is_last && (int)region->bottom == frame->height - 1),
-      .is_vast = false,
-      .spread = {0.0, 0.0, 0.0},
-      .level_variance = 0.0};
+  const GrayTotals totals = {.moments = {region->area, region->sum_x, sum_y, sums->shape.xx,
+                                         sums->shape.xy + shift * region->sum_x,
+                                         sums->shape.yy + shift * (region->sum_y + sum_y)},
+                             .sum = levels->sum,
+                             .squares = levels->squares,
+                             .weighted_x = levels->x,
+                             .weighted_y = levels->y + shift * levels->sum,
+                             .sides = sums->shape.sides,
+                             .corners = sums->shape.corners,
+                             .top = frame->top + top,
+                             .bottom = frame->top + region->bottom,
+                             .peak_y = frame->top + (peak_at >> 16),
+                             .left = left,
+                             .right = (int)region->right,
+                             .peak_x = (int)(peak_at & 0xffff),
+                             .least = UINT16_MAX - (int)levels->darkness,
+                             .most = (int)(levels->peak >> 32),
+                             .touches_border =
+                                 left == 0 || (int)region->right == frame->width - 1 ||
+                                 (frame->is_first && top == 0) ||
+                                 (frame->is_last && (int)region->bottom == frame->height - 1),
+                             .is_vast = false,
+                             .spread = {0.0, 0.0, 0.0},
+                             .level_variance = 0.0};
   return totals;
 }
 

@@ -58,8 +58,8 @@ typedef struct GraySelection {
 typedef struct {
   GrayLabelling labelling;
   GraySelection selection;
-  int measures;      /* of the listed regions */
-  bool leaves_open;  /* regions in the first and last rows are neither judged nor listed */
+  int measures;     /* of the listed regions */
+  bool leaves_open; /* regions in the first and last rows are neither judged nor listed */
 } GraySearch;
 
 typedef struct {

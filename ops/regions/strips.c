@@ -34,7 +34,8 @@ static void pool_variances(GrayTotals *to, const GrayTotals *part) {
   const double dv = gray_mean(to->sum, a->weight) - gray_mean(part->sum, b->weight);
   const GraySpread first = gray_totals_spread(to);
   const GraySpread second = gray_totals_spread(part);
-  to->level_variance = own * gray_level_variance(to) + other * (gray_level_variance(part) + own * dv * dv);
+  to->level_variance =
+      own * gray_level_variance(to) + other * (gray_level_variance(part) + own * dv * dv);
   to->spread = (GraySpread){own * first.xx + other * (second.xx + own * dx * dx),
                             own * first.xy + other * (second.xy + own * dx * dy),
                             own * first.yy + other * (second.yy + own * dy * dy)};
@@ -45,14 +46,13 @@ void gray_totals_add(GrayTotals *to, const GrayTotals *part) {
   const int64_t top = MIN(to->top, part->top);
   const int64_t bottom = MAX(to->bottom, part->bottom);
   /* No deviation passes the height or 65536, so until here gray_covariance is exact. */
-  if ((to->moments.weight + part->moments.weight) * (uint64_t)MAX(bottom - top, GRAY_MAX_SIDE) >> 63)
+  if ((to->moments.weight + part->moments.weight) * (uint64_t)MAX(bottom - top, GRAY_MAX_SIDE) >>
+      63)
     pool_variances(to, part);
-  to->moments = (GrayMoments){to->moments.weight + part->moments.weight,
-                              to->moments.x + part->moments.x,
-                              to->moments.y + part->moments.y,
-                              to->moments.xx + part->moments.xx,
-                              to->moments.xy + part->moments.xy,
-                              to->moments.yy + part->moments.yy};
+  to->moments =
+      (GrayMoments){to->moments.weight + part->moments.weight, to->moments.x + part->moments.x,
+                    to->moments.y + part->moments.y,           to->moments.xx + part->moments.xx,
+                    to->moments.xy + part->moments.xy,         to->moments.yy + part->moments.yy};
   to->sum += part->sum;
   to->squares += part->squares;
   to->weighted_x += part->weighted_x;
@@ -66,7 +66,8 @@ void gray_totals_add(GrayTotals *to, const GrayTotals *part) {
   to->least = MIN(to->least, part->least);
   to->touches_border |= part->touches_border;
   if (4 * ORDER(part->most, to->most) + 2 * ORDER(to->peak_y, part->peak_y) +
-          ORDER(to->peak_x, part->peak_x) > 0) {
+          ORDER(to->peak_x, part->peak_x) >
+      0) {
     to->most = part->most;
     to->peak_x = part->peak_x;
     to->peak_y = part->peak_y;
@@ -160,7 +161,8 @@ static void carry_contacts(const GrayStrips *strips, const uint32_t *places) {
   Contact *contacts = (Contact *)strips->contacts->data;
   guint kept = 0;
   for (guint i = 0; i < strips->contacts->len; i++) {
-    const Contact moved = {places[contacts[i].first], places[contacts[i].second], contacts[i].count};
+    const Contact moved = {places[contacts[i].first], places[contacts[i].second],
+                           contacts[i].count};
     if (moved.first == moved.second || MAX(moved.first, moved.second) == UINT32_MAX)
       continue;
     if (kept > 0 && contact_order(&moved, &contacts[kept - 1]) == 0)
@@ -172,7 +174,8 @@ static void carry_contacts(const GrayStrips *strips, const uint32_t *places) {
 }
 
 /* Keeps the regions in the new last row, and ends the others. */
-static void carry(const GrayStrips *strips, const uint32_t *last_row, int pairs, uint32_t first_new) {
+static void carry(const GrayStrips *strips, const uint32_t *last_row, int pairs,
+                  uint32_t first_new) {
   const uint32_t count = strips->open->len;
   uint32_t *places = parent_of(strips, count);
   memset(places, 0xff, count * sizeof *places);
@@ -187,7 +190,9 @@ static void carry(const GrayStrips *strips, const uint32_t *last_row, int pairs,
     else if (*parent_of(strips, i) == i)
       g_array_append_vals(strips->ended, blob_at(strips, i), 1);
   for (int i = 0; i < pairs; i++)
-    edge[i] = last_row[i] ? 4 * places[root_of(strips, first_new + last_row[i] / 4)] + last_row[i] % 4 : 0;
+    edge[i] = last_row[i]
+                  ? 4 * places[root_of(strips, first_new + last_row[i] / 4)] + last_row[i] % 4
+                  : 0;
   carry_contacts(strips, places);
   g_array_set_size(strips->open, kept);
 }

@@ -1,5 +1,6 @@
 /* Regions that go on from one frame to the next, where frames are the strips of one picture. Only
- * the last row and the totals of the regions in it are remembered, however long they have lasted. */
+ * the last row and the totals of the regions in it are remembered, however long they have lasted.
+ */
 #pragma once
 
 #include "ops/regions/measures.h"
@@ -14,8 +15,8 @@ typedef struct {
 
 /* It starts as zeros. */
 typedef struct {
-  int64_t top; /* of the next frame */
-  int width;   /* of the last, or 0 where the picture has ended */
+  int64_t top;          /* of the next frame */
+  int width;            /* of the last, or 0 where the picture has ended */
   GArray *open, *ended; /* of GrayBlob. The caller empties `ended` */
   GArray *edge;         /* the last row, as in GraySurveyReport, with places in `open` */
   GArray *contacts, *parents;

@@ -46,7 +46,7 @@ typedef struct GraySurvey {
   const uint32_t *count;    /* of such regions, which have the places from 0 */
   uint32_t first, capacity; /* the places that are in the table */
   GrayRegionSums *table;
-  GrayContact *contacts; /* a hash table */
+  GrayContact *contacts;  /* a hash table */
   uint32_t contact_slots; /* a power of two, or 0 if they are not wanted */
   uint32_t *used_slots;
   int pairs; /* of pixels, in a row */

@@ -49,7 +49,8 @@ GRAY_KERNEL_INLINE uint32_t gray_edge_pair(const GrayLabelling *job, const GrayS
 GRAY_KERNEL_INLINE void gray_claim_open(const GrayLabelling *job, const GraySurvey *survey,
                                         int pair) {
   int root;
-  if (gray_edge_pair(job, survey, pair, &root) && raise_to(&job->areas[root], GRAY_OPEN) < GRAY_OPEN)
+  if (gray_edge_pair(job, survey, pair, &root) &&
+      raise_to(&job->areas[root], GRAY_OPEN) < GRAY_OPEN)
     raise_to(&job->areas[root], GRAY_OPEN | count_up(&job->census->open));
 }
 
@@ -101,7 +102,11 @@ GRAY_KERNEL_INLINE GrayStripSides gray_strip_sides(const GrayLabelling *job, int
 
 /* As gray_sum_of_positions, with a mask for each binary digit of their squares. None has a 2. */
 GRAY_KERNEL_INLINE uint32_t gray_sum_of_squares(uint32_t bits) {
-  return (uint32_t)(count_bits(bits & 0xaaaaaaaa) + 4 * count_bits(bits & 0x44444444) + 8 * count_bits(bits & 0x28282828) + 16 * count_bits(bits & 0x1ab01ab0) + 32 * count_bits(bits & 0x066aacc0) + 64 * count_bits(bits & 0xab4ccf00) + 128 * count_bits(bits & 0xcc70f000) + 256 * count_bits(bits & 0xf07f0000) + 512 * count_bits(bits & 0xff800000));
+  return (uint32_t)(count_bits(bits & 0xaaaaaaaa) + 4 * count_bits(bits & 0x44444444) +
+                    8 * count_bits(bits & 0x28282828) + 16 * count_bits(bits & 0x1ab01ab0) +
+                    32 * count_bits(bits & 0x066aacc0) + 64 * count_bits(bits & 0xab4ccf00) +
+                    128 * count_bits(bits & 0xcc70f000) + 256 * count_bits(bits & 0xf07f0000) +
+                    512 * count_bits(bits & 0xff800000));
 }
 
 /* Adds pixels of one row, and the pairs that they make with those to the left and above. */
@@ -142,9 +147,10 @@ GRAY_KERNEL_INLINE void gray_add_run_shape(GrayShapeSums *to, const GrayLabellin
     return;
   }
   const uint32_t bare = pixels.upper & ~sides->above.own;
-  to->corners -=
-      gray_count_strangers(job, survey, x, y, bare & sides->above.left & ~sides->upper.left, -1, root) +
-      gray_count_strangers(job, survey, x, y, bare & sides->above.right & ~sides->upper.right, 1, root);
+  to->corners -= gray_count_strangers(job, survey, x, y,
+                                      bare & sides->above.left & ~sides->upper.left, -1, root) +
+                 gray_count_strangers(job, survey, x, y,
+                                      bare & sides->above.right & ~sides->upper.right, 1, root);
 }
 
 /* Intensity */
