@@ -6,7 +6,7 @@ endforeach
 # Each suite is elements/NAME.c. The first list runs on every instruction set as well.
 pixel_suites = [
   'align', 'background', 'blobs', 'convolve', 'filter', 'levels', 'mask', 'math', 'morph', 'resize', 'smooth',
-  'temporal', 'threshold',
+  'measures', 'temporal', 'threshold',
 ]
 other_suites = [
   'buffers', 'chains', 'depth', 'devices', 'fields', 'flatfield', 'joining', 'kept', 'metas',
@@ -156,7 +156,7 @@ endif
 
 # QEMU aborts when a forked child starts threads.
 unemulated = meson.is_cross_build() ? ['-s', '/workers/a_forked_child_works_and_exits'] : []
-foreach name : ['morph', 'workers']
+foreach name : ['endless', 'morph', 'workers']
   test(name, executable('gray-core-' + name, 'core' / name + '.c', link_with: [cpu, ops],
     include_directories: root, dependencies: glib), args: unemulated, suite: 'core', timeout: 300)
 endforeach
