@@ -124,6 +124,7 @@ bool gray_results_append(GrayResults *results, const GrayResults *more, GrayErro
   if (!reserve(results, first_row + more->rows, error))
     return false;
   empty_arrays(results, first_row, more->rows);
+  results->columns = more->columns;
   results->absent_columns = more->absent_columns;
   results->top = more->top;
   for (int column = 0; column < more->column_count && more->rows > 0; column++) {

@@ -59,18 +59,24 @@ def type_of(parameter: Row) -> str:
 
 
 def declaration(operation: Operation, results: bool) -> str:
-    lines = [f"{_help.input_of(operation)}: {'object' if operation.measures else '_Array'}"]
+    """`results` come beside pixels. One that measures gives those with output="selected"."""
+    gives_pixels = results or not operation.measures
+    lines = [f"{_help.input_of(operation)}: {'_Array' if gives_pixels else 'object'}"]
     lines += ["other: object = None"] * operation.takes_other + ["/", "*"]
     for word, row in _help.settings_of(operation).items():
         default = _help.default_of(row)
         shown = json.dumps(default) if isinstance(default, str) else default
-        lines.append(f"{word}: {type_of(row)} | None = {shown}")
+        if operation.measures and word == "output":
+            kind = '"selected"]' if results else f"{shown}] | None = {shown}"
+            lines.append(f"output: Literal[{kind}")
+        else:
+            lines.append(f"{word}: {type_of(row)} | None = {shown}")
     for word in _help.call_keywords(operation):
         if word == "results":
             lines.append("results: Literal[True]" if results else "results: Literal[False] = False")
         else:
             lines.append(f"{word}: {KEYWORD_TYPES.get(word, '_Int | None')} = None")
-    returned = "Results" if operation.measures else "_Array"
+    returned = "_Array" if gives_pixels else "Results"
     returned = f"tuple[{returned}, Results]" if results else returned
     body = "".join(f"    {line},\n" for line in lines)
     name = keyword_of(operation.name)
@@ -80,7 +86,8 @@ def declaration(operation: Operation, results: bool) -> str:
 def stubs() -> str:
     parts = [STUB_HEAD]
     for operation in STANDALONE.values():
-        if "results" in _help.call_keywords(operation):
+        selects = operation.measures and "output" in operation.parameters
+        if selects or "results" in _help.call_keywords(operation):
             parts += ["@overload\n" + declaration(operation, results) for results in (False, True)]
         else:
             parts.append(declaration(operation, False))

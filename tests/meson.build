@@ -130,7 +130,7 @@ script_environment = {
 }
 foreach target : ['baseline', 'cuda']
   backend = target == 'cuda' ? 'cuda' : 'cpu'
-  foreach script : ['calibration', 'conformance', 'drift', 'examples', 'temporal_conformance']
+  foreach script : ['calibration', 'conformance', 'drift', 'examples', 'regionprops', 'temporal_conformance']
     test(script, python, args: [files(script + '.py'), '--backend', backend], suite: [target, 'python'],
       env: script_environment, depends: [plugin, bridge, example_programs], timeout: 900)
   endforeach

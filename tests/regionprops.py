@@ -54,7 +54,7 @@ def columns_in(message):
 
 def agrees(name, ours, theirs, region):
     if name == "angle":
-        # Where the two variances are equal, scikit-image before 0.21 has the wrong sign.
+        # Where the two variances are equal, some releases of scikit-image have the wrong sign.
         tensor = region.inertia_tensor
         is_tie = np.isclose(tensor[0, 0], tensor[1, 1], rtol=1e-9)
         return is_tie or abs((ours - theirs + 90) % 180 - 90) < 1e-6

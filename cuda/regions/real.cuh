@@ -46,7 +46,7 @@ struct GrayReal {
   }
 };
 
-#define GRAY_REAL_CALL static __noinline__ __attribute__((unused)) __device__
+#define GRAY_REAL_CALL static __attribute__((noinline, unused)) __device__
 
 GRAY_KERNEL_INLINE bool operator<(GrayReal a, GrayReal b) {
   return a.order() < b.order() && a.size() <= a.infinity && b.size() <= b.infinity;

@@ -135,11 +135,12 @@ def _function(operation: Operation) -> Callable[..., Any]:
             warn(*engine.first_warnings)
         measured = (int(paired),) if measures or results else ()
         others = (other,) if paired else ()
-        out, tables = engine.run(frames, others, out, not measures, measured, progress, True)
+        selects = measures and str(settings.get("output")).strip().lower() == "selected"
+        out, tables = engine.run(frames, others, out, selects or not measures, measured, progress, True)
         if paired or may_skip:
             engine.forget_arrays()
         engines[key] = entry
-        return tables[0] if measures else (out, tables[0]) if results else out
+        return (out, tables[0]) if results or selects else tables[0] if measures else out
 
     function.__name__ = function.__qualname__ = keyword_of(name)
     function.__module__ = "cudagray"

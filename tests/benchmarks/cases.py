@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 import imagej
-from benchmarks import alignment, arithmetic, convolution, libraries, npp, peers, temporal
+from benchmarks import alignment, arithmetic, convolution, libraries, measures, npp, peers, temporal
 
 _FOLDER = tempfile.TemporaryDirectory()
 KERNELS = Path(__file__).resolve().parents[2] / "pipelines" / "kernels"
@@ -274,6 +274,7 @@ CASES = [
     regions("half on", lambda image: image > np.median(image[::9])),
     regions("checkerboard", lambda image: np.indices(image.shape).sum(0) % 2),
     regions("spiral", _rings),
+    *measures.cases(Case),
     Case("custom threshold", 'graycustom @ expression="in(x, y) > 60 ? white : 0"', floors=1.5),
     Case("custom Sobel", f'graycustom @ location="{KERNELS}/sobel.cu"'),
 ]

@@ -107,6 +107,24 @@ class Results(Case):
         regions = gray.blobs(dots, max_blobs=5)
         self.assertEqual((len(regions["x"]), regions.count), (5, 1600))
 
+    def test_measures_and_the_selected_mask(self):
+        mask = squares(2, 5)
+        levels = np.full(mask.shape, 300, np.uint16)
+        kept, regions = gray.blobs(mask, levels, select="sum>1200", output="selected")
+        self.assertEqual(np.count_nonzero(kept), 25)
+        self.same(regions["sum"], [7500])
+        self.same(regions["eccentricity"], [0])
+        self.assertEqual(
+            {"major", "sum"} & set(gray.blobs(mask, measures=["shape"])), {"major"}
+        )
+        with self.assertRaisesRegex(ValueError, "intensity, shape"):
+            gray.blobs(mask, measures="shape,colour")
+
+    def test_a_stack_of_strips(self):
+        regions = gray.blobs(np.ones((3, 2, 4), np.uint8), continuous=True)
+        self.same(regions["height"], [6])
+        self.assertEqual(regions["area"].dtype, np.int64)
+
     def test_of_chains(self):
         chain = gray.Chain("graythreshold threshold=9 ! graymorph ! grayblobs name=spots")
         frame = squares(4, 6)
