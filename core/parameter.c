@@ -51,26 +51,39 @@ static bool parse_option(const GrayParameter *parameter, const char *text, doubl
                    parameter->name, text, names);
 }
 
+static bool refuse_set(const GrayParameter *parameter, const char *text, GrayError *error) {
+  g_autofree char *names = gray_options_text(parameter->options, UINT32_MAX);
+  return gray_fail(error, GRAY_ERROR_SETTINGS,
+                   "%s=\"%.80s\" is invalid: it must be none, or any of %s, joined by +",
+                   parameter->name, text, names);
+}
+
 /* Names are joined as gst-launch joins flags, or as a list is written. */
 static bool parse_set(const GrayParameter *parameter, const char *text, double *number,
                       GrayError *error) {
+  if (parse_number(text, number) && *number == floor(*number) && fabs(*number) <= G_MAXINT)
+    return true;
   g_auto(GStrv) words = g_strsplit_set(text, "+|,; ", -1);
   uint32_t set = 0;
   for (GStrv word = words; *word; word++) {
     int i = 0;
-    while (parameter->options[i].name && g_ascii_strcasecmp(parameter->options[i].name, *word))
+    while (parameter->options[i].name && g_ascii_strcasecmp(parameter->options[i].name, *word) != 0)
       i++;
-    if (parameter->options[i].name) {
+    if (parameter->options[i].name)
       set |= GRAY_BIT(i);
-    } else if (**word && g_ascii_strcasecmp(*word, "none") != 0 && !g_str_equal(*word, "0")) {
-      g_autofree char *names = gray_options_text(parameter->options, UINT32_MAX);
-      return gray_fail(error, GRAY_ERROR_SETTINGS,
-                       "%s=\"%.80s\" is invalid: it must be none, or any of %s, joined by +",
-                       parameter->name, text, names);
-    }
+    else if (**word && g_ascii_strcasecmp(*word, "none") != 0)
+      return refuse_set(parameter, text, error);
   }
   *number = set;
   return true;
+}
+
+static bool check_set(const GrayParameter *parameter, int set, GrayError *error) {
+  uint32_t unknown = (uint32_t)set;
+  for (int i = 0; parameter->options[i].name; i++)
+    unknown &= ~GRAY_BIT(i);
+  g_autofree char *text = g_strdup_printf("%d", set);
+  return !unknown || refuse_set(parameter, text, error);
 }
 
 bool gray_value_parse(const GrayParameter *parameter, const char *text, GrayValue *value,
@@ -133,6 +146,8 @@ bool gray_value_check(const GrayParameter *parameter, GrayValue *value, GrayErro
   if (parameter->kind == GRAY_KIND_FILE)
     return open_file(parameter, value, error);
   if (gray_is_number(parameter) && !check_range(parameter, value->number, error))
+    return false;
+  if (parameter->kind == GRAY_KIND_SET && !check_set(parameter, (int)value->number, error))
     return false;
   return !parameter->validate || (gray_is_text(parameter) && !value->text) ||
          parameter->validate(value, error);

@@ -132,7 +132,9 @@ static void fill_value(GValue *blank, const GrayResults *results, int column, si
 static void draft_column(GValue *array, const GrayResultColumn *column, size_t rows, size_t room) {
   const size_t held = G_VALUE_TYPE(array) ? gst_value_array_get_size(array) : 0;
   /* Another plan's column may have had another type. */
-  if (held > rows || (held && !column->is_array && G_VALUE_TYPE(gst_value_array_get_value(array, 0)) != blank_item(column).g_type))
+  if (held > rows ||
+      (held && !column->is_array &&
+       G_VALUE_TYPE(gst_value_array_get_value(array, 0)) != blank_item(column).g_type))
     g_value_unset(array);
   if (!G_VALUE_TYPE(array))
     gst_value_array_init(array, (guint)room);

@@ -77,9 +77,15 @@ static GParamSpec *specify(const GrayOperation *operation, const GrayParameter *
   if (parameter->kind == GRAY_KIND_CHOICE)
     return g_param_spec_enum(name, name, help, enumeration(operation, parameter),
                              (int)parameter->initial, flags);
-  if (parameter->kind == GRAY_KIND_SET) /* no control binding can drive flags */
-    return g_param_spec_flags(name, name, help, enumeration(operation, parameter),
-                              (guint)parameter->initial, flags & ~GST_PARAM_CONTROLLABLE);
+  if (parameter->kind == GRAY_KIND_SET) { /* no control binding can drive flags */
+    GParamSpecFlags *spec =
+        g_param_spec_internal(unchecked(G_TYPE_PARAM_FLAGS, "GstGrayParamFlags"), name, name, help,
+                              flags & ~GST_PARAM_CONTROLLABLE);
+    G_PARAM_SPEC(spec)->value_type = enumeration(operation, parameter);
+    spec->flags_class = g_type_class_ref(G_PARAM_SPEC(spec)->value_type);
+    spec->default_value = (guint)parameter->initial;
+    return G_PARAM_SPEC(spec);
+  }
   return g_param_spec_string(name, name, help, parameter->initial_text, flags);
 }
 

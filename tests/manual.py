@@ -52,6 +52,10 @@ class Manual(unittest.TestCase):
         if is_choice(spec):
             self.assertEqual(re.findall("`(.*?)`", values), choices_of(spec))
             self.assertEqual(default, spec.default_value.value_nick)
+        elif spec.value_type.is_a(GObject.TYPE_FLAGS):
+            nicks = [it.first_value_nick for it in spec.flags_class.__flags_values__.values()]
+            self.assertEqual(re.findall("`(.*?)`", values), nicks)
+            self.assertEqual(default, spec.default_value.first_value_nick)
         elif spec.value_type == GObject.TYPE_STRING:
             self.assertEqual(default, spec.default_value or "unset")
         else:

@@ -40,19 +40,50 @@ def background(
 ) -> _Array:
     """Removes an uneven background with a rolling ball, a paraboloid or a disk."""
 
+@overload
 def blobs(
     frames: object,
+    other: object = None,
     /,
     *,
     connectivity: _Int | None = 8,
     min_area: _Int | None = 1,
     max_area: _Int | None = 0,
     max_blobs: _Int | None = 1000,
+    measures: str | list[str] | tuple[str, ...] | set[str] | None = "auto",
+    select: _Path | ArrayLike | None = None,
+    output: Literal["input"] | None = "input",
+    continuous: _Flag | None = False,
+    location: _Path | ArrayLike | None = None,
+    overwrite: _Flag | None = False,
     backend: Literal["auto", "cuda", "cpu"] | None = "auto",
     cuda_device_id: _Int | None = -1,
     n_threads: _Int | None = 0,
     progress: _Progress = None,
 ) -> Results:
+    """Counts and measures the connected regions of non-zero pixels."""
+
+@overload
+def blobs(
+    frames: _Array,
+    other: object = None,
+    /,
+    *,
+    connectivity: _Int | None = 8,
+    min_area: _Int | None = 1,
+    max_area: _Int | None = 0,
+    max_blobs: _Int | None = 1000,
+    measures: str | list[str] | tuple[str, ...] | set[str] | None = "auto",
+    select: _Path | ArrayLike | None = None,
+    output: Literal["selected"],
+    continuous: _Flag | None = False,
+    location: _Path | ArrayLike | None = None,
+    overwrite: _Flag | None = False,
+    backend: Literal["auto", "cuda", "cpu"] | None = "auto",
+    cuda_device_id: _Int | None = -1,
+    n_threads: _Int | None = 0,
+    progress: _Progress = None,
+) -> tuple[_Array, Results]:
     """Counts and measures the connected regions of non-zero pixels."""
 
 def custom(
@@ -211,6 +242,8 @@ def align(
     min_score: _Real | None = 0.25,
     correct: _Flag | None = True,
     border: Literal["zero", "replicate"] | None = "zero",
+    location: _Path | ArrayLike | None = None,
+    overwrite: _Flag | None = False,
     backend: Literal["auto", "cuda", "cpu"] | None = "auto",
     cuda_device_id: _Int | None = -1,
     n_threads: _Int | None = 0,
@@ -231,6 +264,8 @@ def align(
     min_score: _Real | None = 0.25,
     correct: _Flag | None = True,
     border: Literal["zero", "replicate"] | None = "zero",
+    location: _Path | ArrayLike | None = None,
+    overwrite: _Flag | None = False,
     backend: Literal["auto", "cuda", "cpu"] | None = "auto",
     cuda_device_id: _Int | None = -1,
     n_threads: _Int | None = 0,

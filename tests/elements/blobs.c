@@ -51,6 +51,11 @@ static void assert_listed(const GstStructure *report, const GstVideoRegionOfInte
     fail("region %d has the wrong meta", index);
 }
 
+static const GstVideoRegionOfInterestMeta *next_region(GstBuffer *buffer, void **place) {
+  return (GstVideoRegionOfInterestMeta *)gst_buffer_iterate_meta_filtered(
+      buffer, place, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE);
+}
+
 static int in_raster_order(const void *a, const void *b) {
   return ((const Blob *)a)->start - ((const Blob *)b)->start;
 }
@@ -96,9 +101,8 @@ static int check_frame(Rig *rig, Image *image, Choice choice) {
   g_array_sort(blobs, in_raster_order);
   void *metas = NULL;
   for (int i = 0; i < (int)blobs->len; i++)
-    assert_listed(report, (GstVideoRegionOfInterestMeta *)gst_buffer_iterate_meta(output, &metas),
-                  i, g_array_index(blobs, Blob, i));
-  fail_if(gst_buffer_iterate_meta(output, &metas), "there are more metas than regions");
+    assert_listed(report, next_region(output, &metas), i, g_array_index(blobs, Blob, i));
+  fail_if(next_region(output, &metas), "there are more metas than regions");
   fail_unless_equals_int(field_of(report, "count"), count);
   fail_unless_equals_int(gst_value_array_get_size(gst_structure_get_value(report, "area")),
                          MIN(count, choice.listed));

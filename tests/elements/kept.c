@@ -11,7 +11,7 @@ TEST(a_recalled_frame_has_its_own_format_and_size_as_caps_change) {
       "capsfilter",
       MASK,
       SHRINK,
-      (MASK " ! queue ! " SHRINK " ! grayblobs @ ! queue"),
+      (MASK " ! queue ! " SHRINK " ! grayblobs @ measures=shape ! queue"),
       "graysmooth @ ! tee name=t ! fakesink async=false t. ! queue",
       "graylevels @ ! capsfilter caps=video/x-raw,format=GRAY16_BE",
       "graytoyuv @ ! capsfilter caps=video/x-raw ! grayfromyuv @"};
@@ -254,7 +254,8 @@ static GstPadProbeReturn note_move(GstPad *pad, GstPadProbeInfo *info, gpointer 
 
 /* Its one region, as "x,y,width,height". */
 static char *recalled_region(const char *between, bool moves) {
-  g_autoptr(Rig) rig = rig_new("graykeep @ ! %s ! grayblobs @ name=blobs ! grayrecall @", between);
+  g_autoptr(Rig) rig =
+      rig_new("graykeep @ ! %s ! grayblobs @ name=blobs measures=none ! grayrecall @", between);
   if (moves)
     gst_pad_add_probe(element_named(rig->harness->element, "blobs")->srcpads->data,
                       GST_PAD_PROBE_TYPE_BUFFER, note_move, NULL, NULL);

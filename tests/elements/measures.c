@@ -506,6 +506,7 @@ TEST(impossible_settings_are_named) {
   assert_refused("grayblobs @ select=roundness>1", "\"roundness\" is not a column");
   assert_refused("grayblobs @ select=area", "touches-border");
   assert_refused("grayblobs @ continuous=true output=selected", "output=selected cannot");
+  assert_refused("grayblobs @ measures=8", "any of intensity, shape");
   assert_refused("grayblobs @ with=raw", "raw");
   assert_refused("graykeep @ ! grayblobs @ with=original measures=shape", "leaves out intensity");
   assert_refused("graykeep @ ! grayresize @ ! video/x-raw,width=3,height=3 ! grayblobs @", "3x3");

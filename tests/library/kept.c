@@ -20,7 +20,7 @@ static const char *const filters[] = {
     "graymorph size=2",
     "grayfilter",
     "grayflatfield pedestal=3",
-    "grayblobs",
+    "grayblobs measures=shape",
     "graylevels black-level=3 white-level=200",
     "grayresize ! video/x-raw,width=21,height=34",
 };
@@ -265,7 +265,7 @@ static int last_level(Chain *chain) {
 TEST(the_end_of_a_stream_gives_what_was_held_back) {
   g_autoptr(Chain) chain =
       chain_new("graytemporal @ op=sum frames=0 step=0 ! graykeep ! graysmooth "
-                "! graymath op=add ! graytemporal step=0 ! grayblobs");
+                "! graymath op=add ! graytemporal step=0 ! grayblobs measures=none");
   fail_unless_equals_int(last_level(chain), -1);
   for (int i = 0; i < 4; i++) {
     run_levels(chain, 1, 3);
