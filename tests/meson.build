@@ -6,7 +6,7 @@ endforeach
 # Each suite is elements/NAME.c. The first list runs on every instruction set as well.
 pixel_suites = [
   'align', 'background', 'blobs', 'convolve', 'filter', 'levels', 'mask', 'math', 'morph', 'resize', 'smooth',
-  'measures', 'temporal', 'threshold',
+  'measures', 'spots', 'temporal', 'threshold',
 ]
 other_suites = [
   'buffers', 'chains', 'depth', 'devices', 'fields', 'flatfield', 'joining', 'kept', 'metas',
@@ -57,6 +57,15 @@ foreach target : targets
     test(suite, runner, args: [target[0], suite], suite: groups, env: environments[target[0]],
       depends: [target[1], loaded_by_tests], timeout: 900)
   endforeach
+endforeach
+
+results_application = executable('gray-api-results', 'api/results.c', export_dynamic: true,
+  link_whole: support, include_directories: root, dependencies: [test_dependencies, api])
+foreach target : targets
+  if not target[0].startswith('avx')
+    test('results', results_application, args: [target[0], 'results'], suite: target[0],
+      env: environments[target[0]], depends: target[1], timeout: 300)
+  endif
 endforeach
 
 subdir('library')
@@ -130,7 +139,7 @@ script_environment = {
 }
 foreach target : ['baseline', 'cuda']
   backend = target == 'cuda' ? 'cuda' : 'cpu'
-  foreach script : ['calibration', 'conformance', 'drift', 'examples', 'regionprops', 'temporal_conformance']
+  foreach script : ['calibration', 'conformance', 'drift', 'examples', 'regionprops', 'temporal_conformance', 'tracking']
     test(script, python, args: [files(script + '.py'), '--backend', backend], suite: [target, 'python'],
       env: script_environment, depends: [plugin, bridge, example_programs], timeout: 900)
   endforeach
@@ -156,7 +165,7 @@ endif
 
 # QEMU aborts when a forked child starts threads.
 unemulated = meson.is_cross_build() ? ['-s', '/workers/a_forked_child_works_and_exits'] : []
-foreach name : ['endless', 'morph', 'workers']
+foreach name : ['endless', 'morph', 'results', 'workers']
   test(name, executable('gray-core-' + name, 'core' / name + '.c', link_with: [cpu, ops],
     include_directories: root, dependencies: glib), args: unemulated, suite: 'core', timeout: 300)
 endforeach
