@@ -299,6 +299,28 @@ def convolve(
 ) -> _Array:
     """Filters gray video with a matrix, sharpens it, or finds its gradients and edges."""
 
+def stats(
+    frames: object,
+    /,
+    *,
+    regions: _Path | ArrayLike | None = None,
+    background: _Int | None = 0,
+    scale: _Real | None = 1.0,
+    offset: _Real | None = 0.0,
+    focus: _Flag | None = True,
+    histogram: _Flag | None = False,
+    bins: _Int | None = 0,
+    profiles: _Flag | None = False,
+    bit_depth: _Int | None = 0,
+    location: _Path | ArrayLike | None = None,
+    overwrite: _Flag | None = False,
+    backend: Literal["auto", "cuda", "cpu"] | None = "auto",
+    cuda_device_id: _Int | None = -1,
+    n_threads: _Int | None = 0,
+    progress: _Progress = None,
+) -> Results:
+    """Measures the levels, the centroid and the focus of a frame or of rectangles in it."""
+
 def spots(
     frames: object,
     /,

@@ -134,7 +134,8 @@ const char *session_run_kernels(Session *session, int count) {
   for (int i = 0; i < count; i++) {
     const GrayPlane *pair = planes + 2 * (size_t)i % session->planes->len;
     element->runner->scratch_used = element->runner->launches = 0;
-    gray_stage_process(&element->stage, element->runner, pair, pair + 1);
+    gray_stage_process(&element->stage, element->runner, pair,
+                       element->stage.operation->measures ? NULL : pair + 1);
   }
   return element->runner->error.kind ? element->runner->error.message : NULL;
 }
