@@ -134,8 +134,11 @@ bool gray_chain_start(GrayChain *chain, GrayError *error) {
   if (chain->started)
     return true;
   chain->started = true;
+  bool has_kept = false;
   EACH_STEP (step, chain) {
     GrayError cause = {};
+    step->stage.has_kept = has_kept;
+    has_kept |= gray_operation_keeps(step->stage.operation);
     if (chain->started && !gray_stage_start(&step->stage, &cause))
       chain->started = gray_step_blame(step, &cause, error);
   }
@@ -149,7 +152,8 @@ void gray_chain_reset(GrayChain *chain) {
   bool stale = false;
   EACH_STEP (step, chain) {
     stale |= chain->started && !gray_settings_files_are_current(step->stage.settings);
-    step->needs_plan |= step->stage.operation->state_size > 0;
+    step->needs_plan |= step->stage.operation->state_size > 0 &&
+                        !(step->stage.plan && step->stage.plan->ignores_state);
     chain->configured &= !step->needs_plan;
     gray_stage_reset(&step->stage, GRAY_RESET_ALL);
   }

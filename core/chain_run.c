@@ -46,15 +46,10 @@ static bool configure(GrayChain *chain, GrayRunner *runner, const GrayPlane *inp
   chain->configured = false;
   GraySetup *setup = setups;
   int depth = 0;
-  bool has_kept = false;
   EACH_STEP (step, chain) {
     setup->declared_depth = setup->declared_depth ? setup->declared_depth : depth;
-    GrayError cause = {};
-    if (!gray_stage_see_kept(&step->stage, has_kept, &cause))
-      return gray_step_blame(step, &cause, error);
     if (!configure_step(step, runner, setup, error))
       return false;
-    has_kept |= gray_operation_keeps(step->stage.operation);
     depth = gray_output_depth(step->stage.operation, step->stage.settings->bit_depth,
                               setup->declared_depth, setup->output.type == setup->inputs[0].type);
     if (step->stage.operation->keeping == GRAY_RECALLS)

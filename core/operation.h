@@ -62,11 +62,12 @@ typedef struct GrayPart GrayPart;
 typedef struct {
   GrayFootprint footprint;
   GrayReads reads;
-  bool keeps_pixels; /* the output is the input. An operation that `measures` may clear it */
-  bool moves_pixels; /* it crops, turns or shifts the picture, so boxes do not carry over */
-  bool reads_kept;   /* `process` needs the kept frame that the setting `with` names */
-  bool minds_kept;   /* it is made again when `has_kept` changes */
-  int skipped;       /* frames that give no output before each that does; -1 is all of them */
+  bool keeps_pixels;  /* the output is the input. An operation that `measures` may clear it */
+  bool moves_pixels;  /* it crops, turns or shifts the picture, so boxes do not carry over */
+  bool reads_kept;    /* `process` needs the kept frame that the setting `with` names */
+  bool minds_kept;    /* it is made again when `has_kept` changes */
+  bool ignores_state; /* it would be the same whatever the state held, so it outlasts a reset */
+  int skipped;        /* frames that give no output before each that does; -1 is all of them */
   bool is_idle; /* `process` does nothing but copy the levels, so a sequence may leave it out */
   uint64_t absent_columns; /* a GRAY_COLUMN_BIT for each column that this plan does not give */
   const GrayResultColumn *columns; /* optional: the operation's, but with wider types */
@@ -135,6 +136,8 @@ typedef struct {
   /* Optional. Finds the faults of a set of valid values that need no format to be seen. Here and in
    * `prepare`, a live change that gives GRAY_ERROR_CONFLICT waits, and any other is dropped. */
   bool (*check)(const void *settings, GrayError *error);
+  /* Optional. Sets only a plan's `columns` and `absent_columns`, for the results of no frame. */
+  void (*plan_columns)(GrayPlan *plan, const void *settings, bool has_kept);
   /* Fills a zeroed plan. `clear`, which is optional, is called even if this fails. */
   bool (*prepare)(void *plan, const void *settings, const GraySetup *setup, GrayError *error);
   void (*clear)(void *plan);

@@ -78,9 +78,9 @@ static void log_plan(const GrayStage *stage) {
       footprint->history ? ", earlier frames" : "");
 }
 
-static void take_columns(GrayStage *stage) {
-  stage->results.columns = stage->plan->columns ? stage->plan->columns : stage->operation->columns;
-  stage->results.absent_columns = stage->plan->absent_columns;
+static void take_columns(GrayStage *stage, const GrayPlan *plan) {
+  stage->results.columns = plan->columns ? plan->columns : stage->operation->columns;
+  stage->results.absent_columns = plan->absent_columns;
 }
 
 /* Replaces the plan, unless no new one can be made. */
@@ -101,7 +101,7 @@ static bool make_plan(GrayStage *stage, const GraySettings *settings, GrayError 
   free_plan(stage, stage->plan);
   stage->plan = plan;
   if (stage->results.rows == 0)
-    take_columns(stage);
+    take_columns(stage, stage->plan);
   stage->setup.white = setup.white;
   log_plan(stage);
   return true;
@@ -210,6 +210,10 @@ bool gray_stage_start(GrayStage *stage, GrayError *error) {
   gray_settings_free(stage->settings);
   stage->settings = settings;
   stage->frames = stage->warned = 0;
+  GrayPlan columns = {};
+  if (stage->operation->plan_columns)
+    stage->operation->plan_columns(&columns, settings, stage->has_kept);
+  take_columns(stage, &columns);
   warn_of_unused(stage);
   gray_pending_confirm(&stage->pending, settings);
   return true;
@@ -319,7 +323,7 @@ bool gray_stage_end_frame(GrayStage *stage, GrayError *error) {
   stage->frames++;
   stage->restarted = stage->collected = false;
   stage->results.rows = stage->results.count = 0;
-  take_columns(stage);
+  take_columns(stage, stage->plan);
   stage->setup.runner->storage = &stage->storage;
   return !stage->operation->learn || stage->operation->learn(stage, error);
 }

@@ -31,7 +31,7 @@ struct GrayStage {
   bool restarted, collected;
   uint32_t warned; /* the parameters that have been called unused */
 
-  bool has_kept; /* see gray_stage_see_kept */
+  bool has_kept; /* the front sets it before the start, or calls gray_stage_see_kept */
   GrayKept kept;
   GrayStage *keeper; /* whose `kept` the plan reads, which the front sets. It may be this stage */
   int skips;         /* frames since the last output or reset, which stop counting at INT_MAX */

@@ -89,6 +89,16 @@ static bool check(const void *given, GrayError *error) {
                    "with names a frame to measure, but measures leaves out intensity");
 }
 
+static void plan_columns(GrayPlan *plan, const void *given, bool has_kept) {
+  const Settings *settings = given;
+  GrayCondition select;
+  parse_select(settings->select, &select, &(GrayError){});
+  const int listed = listed_measures(settings, &select, has_kept);
+  plan->columns = settings->continuous ? gray_endless_blob_columns : NULL;
+  plan->absent_columns = (listed & GRAY_INTENSITY ? 0U : GRAY_INTENSITY_COLUMNS) |
+                         (listed & GRAY_SHAPE ? 0U : GRAY_SHAPE_COLUMNS);
+}
+
 /* Of `continuous`. */
 typedef struct {
   GrayStrips strips;
@@ -146,11 +156,9 @@ static bool prepare(void *result, const void *given, const GraySetup *setup, Gra
 
   plan->common.footprint = (GrayFootprint){.whole_frame = true, .history = settings->continuous};
   plan->common.keeps_pixels = settings->output == OUTPUT_INPUT;
-  plan->common.minds_kept = true;
+  plan->common.minds_kept = plan->common.ignores_state = true;
   plan->common.reads_kept = used & GRAY_INTENSITY && (setup->has_kept || settings->common.with);
-  plan->common.columns = settings->continuous ? gray_endless_blob_columns : NULL;
-  plan->common.absent_columns = (listed & GRAY_INTENSITY ? 0U : GRAY_INTENSITY_COLUMNS) |
-                                (listed & GRAY_SHAPE ? 0U : GRAY_SHAPE_COLUMNS);
+  plan_columns(&plan->common, settings, setup->has_kept);
   return carry_on(plan, setup->previous, error);
 }
 
@@ -295,6 +303,7 @@ const GrayOperation gray_blobs_operation = {
     .lists = true,
     .region_type = "blob",
     .check = check,
+    .plan_columns = plan_columns,
     .prepare = prepare,
     .process = process,
     .collect = collect,

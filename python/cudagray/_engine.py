@@ -263,7 +263,7 @@ class Engine:
         elif out is None and gives_pixels:
             out = library.empty(stack, *self.output)
         if stack.ndim == 2:
-            return out, [_results.of_nothing(self.steps[step][1]) for step in measured]
+            return out, [_results.of_nothing(self.native.results(step)) for step in measured]
         tables = {step: _results.Gatherer(self.steps[step][1]) for step in measured}
         target = None
         with reporting(progress, " ! ".join(name for name, _ in self.steps)) as report:
@@ -286,7 +286,7 @@ class Engine:
             for step, table in tables.items():
                 if last := self.last_rows(step):
                     table.add(last)
-        results = [tables[step].results(len(stack) - total) for step in measured]
+        results = [tables[step].results(self.native.results(step), len(stack) - total) for step in measured]
         if not outputs:
             return out, results
         if whole and not outputs.count and self.end(target):  # one frame for the whole stack

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._operations import Operation, Row
+from ._operations import Operation
 from ._warnings import warn
 
 Columns = list[tuple[str, str, Any]]
@@ -62,12 +62,9 @@ def of_frame(operation: Operation, reading: Reading) -> Results:
     return results
 
 
-def _dtype(column: Row) -> Any:
-    return object if column["is_array"] else str if column["type"] == "text" else column["type"]
-
-
-def of_nothing(operation: Operation) -> Results:
-    results = Results((it["name"], np.empty(0, _dtype(it))) for it in operation.columns)
+def of_nothing(reading: Reading) -> Results:
+    """The columns of a reading, with no rows."""
+    results = Results({name: _array(dtype, values[:0]) for name, dtype, values in reading[2]})
     results.count = 0
     return results
 
@@ -87,12 +84,13 @@ class Gatherer:
         self.counts.append(count)
         self.columns = _extend(self.columns, columns)
 
-    def results(self, empty: int = 0) -> Results:
-        """`empty` frames were left out for having no pixels."""
+    def results(self, model: Reading, empty: int = 0) -> Results:
+        """`model` gives the columns if no frame has. `empty` frames were left out for having no
+        pixels."""
         rows, counts = (np.array(it + [0] * empty, np.int64) for it in (self.rows, self.counts))
         columns = {name: _array(dtype, values) for name, dtype, values in self.columns}
         frames = np.repeat(np.arange(len(rows)), rows)
-        results = Results(frame=frames, **(columns or of_nothing(self.operation)))
+        results = Results(frame=frames, **(columns or of_nothing(model)))
         results.count = counts
         if (rows < counts).any():
             worst = np.argmax(counts - rows)
