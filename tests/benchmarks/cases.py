@@ -15,6 +15,8 @@ from benchmarks import (
     arithmetic,
     convolution,
     libraries, measures,
+    libraries,
+    masks,
     npp,
     peers,
     spots,
@@ -287,6 +289,7 @@ CASES = [
     regions("checkerboard", lambda image: np.indices(image.shape).sum(0) % 2),
     regions("spiral", _rings),
     *measures.cases(Case),
+    *masks.cases(Case, _rings),
     Case("custom threshold", 'graycustom @ expression="in(x, y) > 60 ? white : 0"', floors=1.5),
     Case("custom Sobel", f'graycustom @ location="{KERNELS}/sobel.cu"'),
 ]
