@@ -33,6 +33,7 @@ static void hear_step(void *owner, const GrayError *cause, bool refusal) {
 
 static void free_step(void *data) {
   GrayStep *step = data;
+  gray_step_forget_held(step);
   gray_stage_clear(&step->stage);
   g_free(step->name);
   g_free(step);
@@ -156,6 +157,8 @@ void gray_chain_reset(GrayChain *chain) {
                         !(step->stage.plan && step->stage.plan->ignores_state);
     chain->configured &= !step->needs_plan;
     gray_stage_reset(&step->stage, GRAY_RESET_ALL);
+    gray_step_forget_held(step);
+    step->is_reached = false;
   }
   if (stale)
     stop(chain);

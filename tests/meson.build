@@ -5,13 +5,14 @@ endforeach
 
 # Each suite is elements/NAME.c. The first list runs on every instruction set as well.
 pixel_suites = [
-  'align', 'background', 'blobs', 'convolve', 'filter', 'levels', 'mask', 'math', 'morph', 'resize', 'smooth',
+  'align', 'background', 'blobs', 'convolve', 'filter', 'flood', 'levels', 'mask', 'math', 'morph', 'resize', 'smooth',
   'measures', 'spots', 'stats', 'temporal', 'threshold',
 ]
 other_suites = [
   'buffers', 'chains', 'depth', 'devices', 'fields', 'flatfield', 'joining', 'kept', 'metas',
   'negotiation', 'pair', 'pipelines', 'settings', 'sizes', 'skipping', 'stops', 'survival', 'yuv',
 ]
+other_suites += ['gate']
 simulator_suites = ['faults']
 
 heavy_suites = ['large'] # they need 8 GiB, so only the setup called heavy runs them
@@ -68,6 +69,7 @@ foreach target : targets
   endif
 endforeach
 
+subdir('analytics')
 subdir('library')
 subdir('programs')
 
@@ -139,7 +141,7 @@ script_environment = {
 }
 foreach target : ['baseline', 'cuda']
   backend = target == 'cuda' ? 'cuda' : 'cpu'
-  foreach script : ['calibration', 'conformance', 'drift', 'examples', 'regionprops', 'stats_conformance', 'temporal_conformance', 'tracking']
+  foreach script : ['calibration', 'conformance', 'drift', 'examples', 'nuclei', 'regionprops', 'stats_conformance', 'temporal_conformance', 'tracking']
     test(script, python, args: [files(script + '.py'), '--backend', backend], suite: [target, 'python'],
       env: script_environment, depends: [plugin, bridge, example_programs], timeout: 900)
   endforeach

@@ -6,7 +6,16 @@ from typing import Any
 import numpy as np
 
 from . import _native, _others, _results
-from ._arrays import LIBRARIES, NUMPY, Array, Library, dtype_name, library_of, spoils_later_frames
+from ._arrays import (
+    LIBRARIES,
+    NUMPY,
+    Array,
+    Library,
+    dtype_name,
+    library_of,
+    overlap,
+    spoils_later_frames,
+)
 from ._operations import ALL_DTYPES, GRAY_DTYPES, OPERATIONS
 from ._outputs import Outputs
 from ._progress import Progress, reporting
@@ -66,9 +75,9 @@ class Engine:
         self.pairs = [i for i, (_, it) in enumerate(self.steps) if it.name == "pair"]
         # The output may then have the format of a paired frame.
         self.recalls = bool(self.pairs) and any(it.name == "recall" for _, it in self.steps)
-        skipping = [i for i, (_, it) in enumerate(self.steps) if it.may_skip]
-        self.may_skip = bool(skipping)
-        self.always_reached = skipping[0] + 1 if skipping else len(self.steps)  # so many steps
+        self.may_skip = any(it.may_skip for _, it in self.steps)
+        self.gates = any(it.name == "gate" for _, it in self.steps)
+        self.stack_origins: list[int] | None = None  # if the last call had a stack
         # Whether a stream must be ended even though every frame came out.
         self.must_end = any(it.has_last_rows for _, it in self.steps)
         self.first_warnings: list[str] = []
@@ -155,15 +164,27 @@ class Engine:
             )
         if out is None and gives_pixels:
             out = library.empty(frames, *self.output)
+        self.stack_origins = None
         if self.run_frame(library, frames, out, whole):
             if whole and self.must_end:
                 return out, self.final_results(measured)
-            return out, self.results(measured) if measured else []
+            return out, self.results_seen(measured) if measured else []
         if whole and self.end(out):
             return out, self.results(measured)
-        return None, [
-            self.results([it])[0] if it < self.always_reached else None for it in measured
-        ]
+        return None, self.results_seen(measured)
+
+    def was_reached(self, step: int) -> bool:
+        return not self.may_skip or self.native.origin(step) >= 0
+
+    def results_seen(self, measured: Sequence[int]) -> list[Any]:
+        return [self.results([it])[0] if self.was_reached(it) else None for it in measured]
+
+    def origins(self) -> list[int]:
+        """The number of the frame from which each output of the last call came."""
+        if self.stack_origins is not None:
+            return self.stack_origins
+        origin = self.native.origin(len(self.steps))
+        return [origin] * (origin >= 0)
 
     def results(self, measured: Sequence[int]) -> list[Any]:
         return [_results.of_frame(self.steps[i][1], self.native.results(i)) for i in measured]
@@ -191,6 +212,8 @@ class Engine:
         outcome = self.native.run(
             export(frame), None if out is None else export(out), stream, afresh
         )
+        if self.gates:
+            self.last = library, out, stream
         if not outcome:
             return True
         if outcome & _native.PACK_INPUT:
@@ -210,27 +233,35 @@ class Engine:
 
     def end(self, out: Array) -> bool:
         """Ends the stream, and returns whether that gave an output."""
+        return self.take_held(self.native.finish, out)
+
+    def take_held(self, take: Callable[[object, int], int], out: Array) -> bool:
         library, _, stream = self.last
-        outcome = self.native.finish(
+        outcome = take(
             None if out is None else library.export(out),
             stream if out is None else library.stream(out),
         )
         if outcome & _native.PACK_OUTPUT:
-            return _through_copy(library, out, self.end)
+            return _through_copy(library, out, lambda to: self.take_held(take, to))
         return self.conclude(outcome)
 
     def finish(
-        self, out: Array, gives_pixels: bool, measured: Sequence[int]
+        self, out: Array, gives_pixels: bool, measured: Sequence[int], ends: bool
     ) -> tuple[Array, list[Any]]:
-        """As `run`, for what was held back until the end."""
+        """As `run`, for what was held back: until the end if it `ends`, or else by a gate."""
         library, model, _ = self.last
+        self.stack_origins = None
         if out is not None and model is not None:
             _check_out(library, model[:, :, 0] if model.ndim == 3 else model, out, False)
         elif gives_pixels and model is not None:
             out = library.empty(model, model.shape, model.dtype)
-        if not self.end(None if model is None else out):
-            return None, [self.results([it])[0] if self.last_rows(it) else None for it in measured]
-        return out, self.results(measured)
+        is_gated = not ends or self.native.waiting() > 0
+        take = self.native.finish if ends else self.native.next
+        if self.take_held(take, None if model is None else out):
+            return out, self.results_seen(measured) if is_gated else self.results(measured)
+        if not ends:
+            return None, self.results_seen(measured)
+        return None, [self.results([it])[0] if self.last_rows(it) else None for it in measured]
 
     def forget_arrays(self) -> None:
         self.paired.clear()
@@ -258,6 +289,11 @@ class Engine:
         outputs = None
         if out is not None and spoils_later_frames(library, stack, out):
             stack = library.packed(stack)
+        if out is not None and self.gates:  # frames of an earlier call put the outputs ahead
+            stack, *others = (
+                library.packed(it) if overlap(library, it, out) else it for it in (stack, *others)
+            )
+        self.stack_origins = origins = []
         if self.may_skip and total and (gives_pixels or out is not None):
             outputs = self.outputs_for(library, stack, out)
         elif out is None and gives_pixels:
@@ -266,17 +302,25 @@ class Engine:
             return out, [_results.of_nothing(self.native.results(step)) for step in measured]
         tables = {step: _results.Gatherer(self.steps[step][1]) for step in measured}
         target = None
+
+        def note(index: int, gave: bool) -> None:
+            if gave:
+                origins.append(self.native.origin(len(self.steps)))
+            if gave and outputs:
+                outputs.add(index, total)
+            for step, table in tables.items():
+                if self.was_reached(step):
+                    table.add(self.native.results(step))
+
         with reporting(progress, " ! ".join(name for name, _ in self.steps)) as report:
             for index in range(total):
                 target = outputs.target() if outputs else None if out is None else out[index]
-                if others and index:
+                if others and (index or self.gates):
                     self.pair(library, others, index)
-                gave = self.run_frame(library, stack[index], target, whole and index == 0)
-                if gave and outputs:
-                    outputs.add(index, total)
-                for step, table in tables.items():
-                    if gave or step < self.always_reached:
-                        table.add(self.native.results(step))
+                note(index, self.run_frame(library, stack[index], target, whole and index == 0))
+                while self.gates and self.native.waiting():
+                    target = outputs.target() if outputs else None
+                    note(index, self.take_held(self.native.next, target))
                 if report:
                     report(index + 1, total)
         if whole and self.must_end and not outputs:
@@ -286,7 +330,9 @@ class Engine:
             for step, table in tables.items():
                 if last := self.last_rows(step):
                     table.add(last)
-        results = [tables[step].results(self.native.results(step), len(stack) - total) for step in measured]
+        results = [
+            tables[step].results(self.native.results(step), len(stack) - total) for step in measured
+        ]
         if not outputs:
             return out, results
         if whole and not outputs.count and self.end(target):  # one frame for the whole stack

@@ -136,7 +136,9 @@ def _function(operation: Operation) -> Callable[..., Any]:
         measured = (int(paired),) if measures or results else ()
         others = (other,) if paired else ()
         selects = measures and str(settings.get("output")).strip().lower() == "selected"
-        out, tables = engine.run(frames, others, out, selects or not measures, measured, progress, True)
+        out, tables = engine.run(
+            frames, others, out, selects or not measures, measured, progress, True
+        )
         if paired or may_skip:
             engine.forget_arrays()
         engines[key] = entry

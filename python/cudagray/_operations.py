@@ -36,7 +36,7 @@ class Operation:
 
     @property
     def may_skip(self) -> bool:
-        return "step" in self.parameters
+        return "step" in self.parameters or self.name == "gate"
 
     @property
     def has_last_rows(self) -> bool:

@@ -114,9 +114,7 @@ class Results(Case):
         self.assertEqual(np.count_nonzero(kept), 25)
         self.same(regions["sum"], [7500])
         self.same(regions["eccentricity"], [0])
-        self.assertEqual(
-            {"major", "sum"} & set(gray.blobs(mask, measures=["shape"])), {"major"}
-        )
+        self.assertEqual({"major", "sum"} & set(gray.blobs(mask, measures=["shape"])), {"major"})
         with self.assertRaisesRegex(ValueError, "intensity, shape"):
             gray.blobs(mask, measures="shape,colour")
 
