@@ -33,6 +33,7 @@ static void hear_step(void *owner, const GrayError *cause, bool refusal) {
 
 static void free_step(void *data) {
   GrayStep *step = data;
+  gray_step_forget_held(step);
   gray_stage_clear(&step->stage);
   g_free(step->name);
   g_free(step);
@@ -134,8 +135,11 @@ bool gray_chain_start(GrayChain *chain, GrayError *error) {
   if (chain->started)
     return true;
   chain->started = true;
+  bool has_kept = false;
   EACH_STEP (step, chain) {
     GrayError cause = {};
+    step->stage.has_kept = has_kept;
+    has_kept |= gray_operation_keeps(step->stage.operation);
     if (chain->started && !gray_stage_start(&step->stage, &cause))
       chain->started = gray_step_blame(step, &cause, error);
   }
@@ -149,9 +153,12 @@ void gray_chain_reset(GrayChain *chain) {
   bool stale = false;
   EACH_STEP (step, chain) {
     stale |= chain->started && !gray_settings_files_are_current(step->stage.settings);
-    step->needs_plan |= step->stage.operation->state_size > 0;
+    step->needs_plan |= step->stage.operation->state_size > 0 &&
+                        !(step->stage.plan && step->stage.plan->ignores_state);
     chain->configured &= !step->needs_plan;
     gray_stage_reset(&step->stage, GRAY_RESET_ALL);
+    gray_step_forget_held(step);
+    step->is_reached = false;
   }
   if (stale)
     stop(chain);

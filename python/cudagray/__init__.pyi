@@ -40,14 +40,20 @@ def background(
 ) -> _Array:
     """Removes an uneven background with a rolling ball, a paraboloid or a disk."""
 
+@overload
 def blobs(
     frames: object,
+    other: object = None,
     /,
     *,
     connectivity: _Int | None = 8,
     min_area: _Int | None = 1,
     max_area: _Int | None = 0,
     max_blobs: _Int | None = 1000,
+    measures: str | list[str] | tuple[str, ...] | set[str] | None = "auto",
+    select: _Path | ArrayLike | None = None,
+    output: Literal["input"] | None = "input",
+    continuous: _Flag | None = False,
     location: _Path | ArrayLike | None = None,
     overwrite: _Flag | None = False,
     backend: Literal["auto", "cuda", "cpu"] | None = "auto",
@@ -55,6 +61,29 @@ def blobs(
     n_threads: _Int | None = 0,
     progress: _Progress = None,
 ) -> Results:
+    """Counts and measures the connected regions of non-zero pixels."""
+
+@overload
+def blobs(
+    frames: _Array,
+    other: object = None,
+    /,
+    *,
+    connectivity: _Int | None = 8,
+    min_area: _Int | None = 1,
+    max_area: _Int | None = 0,
+    max_blobs: _Int | None = 1000,
+    measures: str | list[str] | tuple[str, ...] | set[str] | None = "auto",
+    select: _Path | ArrayLike | None = None,
+    output: Literal["selected"],
+    continuous: _Flag | None = False,
+    location: _Path | ArrayLike | None = None,
+    overwrite: _Flag | None = False,
+    backend: Literal["auto", "cuda", "cpu"] | None = "auto",
+    cuda_device_id: _Int | None = -1,
+    n_threads: _Int | None = 0,
+    progress: _Progress = None,
+) -> tuple[_Array, Results]:
     """Counts and measures the connected regions of non-zero pixels."""
 
 def custom(
@@ -317,9 +346,10 @@ def mask(
     frames: _Array,
     /,
     *,
-    op: Literal["fill-holes", "clear-border", "distance"] | None = "fill-holes",
+    op: Literal["fill-holes", "clear-border", "distance", "split"] | None = "fill-holes",
     connectivity: _Int | None = 8,
     scale: _Real | None = 1.0,
+    prominence: _Real | None = 0.75,
     bit_depth: _Int | None = 0,
     backend: Literal["auto", "cuda", "cpu"] | None = "auto",
     cuda_device_id: _Int | None = -1,
@@ -328,7 +358,7 @@ def mask(
     out: Any = None,
     progress: _Progress = None,
 ) -> _Array:
-    """Fills a mask's holes, clears its border, or measures distances within it."""
+    """Fills a mask's holes, clears its border, splits its objects, or measures distances within it."""
 
 def math(
     frames: _Array,
@@ -354,7 +384,7 @@ def morph(
     frames: _Array,
     /,
     *,
-    op: Literal["erode", "dilate", "open", "close", "gradient", "tophat", "blackhat"] | None = "erode",
+    op: Literal["erode", "dilate", "open", "close", "gradient", "tophat", "blackhat", "domes"] | None = "erode",
     shape: Literal["rect", "cross", "ellipse", "disk", "diamond", "parabola", "mask"] | None = "rect",
     size: _Int | None = 3,
     size_x: _Int | None = 0,
@@ -363,6 +393,7 @@ def morph(
     radius: _Int | None = 50,
     iterations: _Int | None = 1,
     border: Literal["ignore", "replicate", "zero"] | None = "ignore",
+    height: _Int | None = 20,
     backend: Literal["auto", "cuda", "cpu"] | None = "auto",
     cuda_device_id: _Int | None = -1,
     n_threads: _Int | None = 0,

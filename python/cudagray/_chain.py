@@ -4,6 +4,9 @@ import threading
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ._arrays import Array
 from ._engine import Engine, Setting
 from ._operations import OPERATIONS, keyword_of
@@ -66,7 +69,8 @@ class Chain:
         step's, and a list of these for a list of results.
 
         `others` has an array for each graypair: a frame that holds, or a stack as long as `frames`.
-        A frame that a step skips gives None, and is left out of a stack.
+        A frame that a step skips gives None, and is left out of a stack. A stack also gives
+        all the frames that a graygate has held until then; a single frame gives only the oldest.
         """
         gives_pixels, measured = self._wanted(results)
         with self._lock:
@@ -81,7 +85,27 @@ class Chain:
         None. Files of results are then complete, and free for other writers."""
         gives_pixels, measured = self._wanted(results)
         with self._lock:
-            return _answer(*self._engine.finish(out, gives_pixels, measured), results)
+            return _answer(*self._engine.finish(out, gives_pixels, measured, True), results)
+
+    def next(self, *, out: Array = None, results: bool | Step | Sequence[Step] = False) -> Any:
+        """Returns, as a call does, the next of the frames that are `waiting`, or else None."""
+        gives_pixels, measured = self._wanted(results)
+        with self._lock:
+            return _answer(*self._engine.finish(out, gives_pixels, measured, False), results)
+
+    @property
+    def waiting(self) -> int:
+        """How many frames have passed a graygate and not yet come out. Those that `next` does not
+        take come out of later calls, or one with each `finish`."""
+        with self._lock:
+            return self._engine.native.waiting()
+
+    @property
+    def origins(self) -> NDArray[np.int64]:
+        """For each frame that came out of the last call, the number of the one that went in. They
+        count from 0 at the start, or at the last reset."""
+        with self._lock:
+            return np.array(self._engine.origins(), np.int64)
 
     def _wanted(self, results: bool | Step | Sequence[Step]) -> tuple[bool, Sequence[int]]:
         """Whether pixels are, and which steps' results."""
@@ -106,6 +130,7 @@ class Chain:
         with self._lock:
             self._engine.native.reset()
             self._engine.forget_arrays()
+            self._engine.stack_origins = None
 
     @property
     def steps(self) -> list[str]:

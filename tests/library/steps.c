@@ -6,7 +6,8 @@
 #include <math.h>
 
 bool runs_alone(const GrayOperation *operation) {
-  return operation != &gray_custom_operation && operation->keeping != GRAY_KEEPS_OTHER;
+  return operation != &gray_custom_operation && operation->keeping != GRAY_KEEPS_OTHER &&
+         operation->keeping != GRAY_GATES;
 }
 
 bool can_read_kept(const GrayOperation *operation) {
@@ -72,6 +73,9 @@ char *random_step(const GrayOperation *operation) {
     g_string_append_printf(text, " %s=", parameter->name);
     if (parameter->kind == GRAY_KIND_CHOICE)
       g_string_append(text, parameter->options[chosen[row]].name);
+    else if (parameter->kind == GRAY_KIND_SET)
+      g_string_append(text,
+                      parameter->options[random_between(0, option_count(parameter) - 1)].name);
     else if (parameter->kind == GRAY_KIND_FLAG)
       g_string_append(text, random_between(0, 1) ? "true" : "false");
     else if (gray_is_text(parameter))
