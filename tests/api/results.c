@@ -119,7 +119,8 @@ TEST(positions_last_only_while_they_are_true) {
       {ALIGN " ! " BLOBS, true},
       {"graykeep @ ! graysmooth @ ! graythreshold @ ! " BLOBS " ! grayrecall @", true},
       {"graykeep @ ! " BLOBS " ! grayresize @" TO_WIDTH(32) " ! grayrecall @", true},
-      {"graykeep @ ! grayresize @" TO_WIDTH(32) " ! " BLOBS " ! grayrecall @", false},
+      {"graykeep @ ! grayresize @" TO_WIDTH(32) " ! " BLOBS " measures=shape ! grayrecall @",
+       false},
       {"graykeep @ ! " ALIGN " ! " BLOBS " ! grayrecall @", false},
   };
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
