@@ -40,7 +40,7 @@ kernel_files = [
   'math/math',
   'morph/lines', 'morph/morph_rect', 'morph/morph_taps',
   'point/point',
-  'regions/regions',
+  'regions/regions', 'regions/selection',
   'smooth/gaussian', 'smooth/median', 'smooth/window',
   'stats/distributions', 'stats/tile_sums',
   'spots/levels', 'spots/list',

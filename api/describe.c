@@ -45,11 +45,9 @@ static void options(GString *json, const char *key, const GrayOption *list, uint
 }
 
 static void parameter(GString *json, const GraySchema *schema, const GrayParameter *row) {
-  static const char *const kinds[] = {[GRAY_KIND_INT] = "int",
-                                      [GRAY_KIND_REAL] = "real",
-                                      [GRAY_KIND_FLAG] = "flag",
-                                      [GRAY_KIND_CHOICE] = "choice",
-                                      [GRAY_KIND_TEXT] = "text"};
+  static const char *const kinds[] = {[GRAY_KIND_INT] = "int",   [GRAY_KIND_REAL] = "real",
+                                      [GRAY_KIND_FLAG] = "flag", [GRAY_KIND_CHOICE] = "choice",
+                                      [GRAY_KIND_SET] = "set",   [GRAY_KIND_TEXT] = "text"};
   g_string_append_c(json, '{');
   text(json, "name", row->name);
   text(json, "help", row->help);
@@ -61,6 +59,9 @@ static void parameter(GString *json, const GraySchema *schema, const GrayParamet
     flag(json, "saturates", row->saturates);
   } else if (row->kind == GRAY_KIND_FLAG) {
     flag(json, "default", row->initial != 0);
+  } else if (row->kind == GRAY_KIND_SET) { /* it starts with one option at most */
+    text(json, "default",
+         row->initial ? row->options[__builtin_ctz((unsigned)row->initial)].name : "none");
   } else {
     text(json, "default", row->options ? row->options[(int)row->initial].name : row->initial_text);
   }

@@ -78,10 +78,16 @@ static void log_plan(const GrayStage *stage) {
       footprint->history ? ", earlier frames" : "");
 }
 
+static void take_columns(GrayStage *stage, const GrayPlan *plan) {
+  stage->results.columns = plan->columns ? plan->columns : stage->operation->columns;
+  stage->results.absent_columns = plan->absent_columns;
+}
+
 /* Replaces the plan, unless no new one can be made. */
 static bool make_plan(GrayStage *stage, const GraySettings *settings, GrayError *error) {
   GraySetup setup = stage->setup;
   setup.white = (1 << used_bits(settings, &setup)) - 1;
+  setup.has_kept = stage->has_kept;
   setup.previous = stage->plan;
   setup.state = stage->state;
   GrayPlan *plan = g_malloc0(stage->operation->plan_size);
@@ -95,7 +101,7 @@ static bool make_plan(GrayStage *stage, const GraySettings *settings, GrayError 
   free_plan(stage, stage->plan);
   stage->plan = plan;
   if (stage->results.rows == 0)
-    stage->results.absent_columns = plan->absent_columns;
+    take_columns(stage, stage->plan);
   stage->setup.white = setup.white;
   log_plan(stage);
   return true;
@@ -103,6 +109,15 @@ static bool make_plan(GrayStage *stage, const GraySettings *settings, GrayError 
 
 bool gray_stage_replan(GrayStage *stage, GrayError *error) {
   return make_plan(stage, stage->settings, error);
+}
+
+bool gray_stage_see_kept(GrayStage *stage, bool has_kept, GrayError *error) {
+  const bool had_kept = stage->has_kept;
+  stage->has_kept = has_kept;
+  if (has_kept != had_kept && stage->plan && stage->plan->minds_kept &&
+      !gray_stage_replan(stage, error))
+    stage->has_kept = had_kept;
+  return stage->has_kept == has_kept;
 }
 
 /* Settings */
@@ -195,6 +210,10 @@ bool gray_stage_start(GrayStage *stage, GrayError *error) {
   gray_settings_free(stage->settings);
   stage->settings = settings;
   stage->frames = stage->warned = 0;
+  GrayPlan columns = {};
+  if (stage->operation->plan_columns)
+    stage->operation->plan_columns(&columns, settings, stage->has_kept);
+  take_columns(stage, &columns);
   warn_of_unused(stage);
   gray_pending_confirm(&stage->pending, settings);
   return true;
@@ -281,15 +300,16 @@ void gray_stage_process(GrayStage *stage, GrayRunner *runner, const GrayPlane *s
   runner->threads = stage->settings->threads;
   if (runner->backend->begin_range)
     runner->backend->begin_range(operation->title);
-  if (operation->measures && dst)
+  if (gray_stage_only_measures(stage) && dst)
     runner->backend->copy_plane(runner, inputs, dst);
-  operation->process(stage->plan, &(GrayCall){.runner = runner,
-                                              .inputs = stage->is_ending ? NULL : inputs,
-                                              .output = operation->measures ? NULL : dst,
-                                              .top = runner->top,
-                                              .frame = stage->frames,
-                                              .time = isnan(stage->time) ? 0 : stage->time,
-                                              .restarted = stage->restarted});
+  operation->process(stage->plan,
+                     &(GrayCall){.runner = runner,
+                                 .inputs = stage->is_ending ? NULL : inputs,
+                                 .output = gray_stage_only_measures(stage) ? NULL : dst,
+                                 .top = runner->top,
+                                 .frame = stage->frames,
+                                 .time = isnan(stage->time) ? 0 : stage->time,
+                                 .restarted = stage->restarted});
   if (runner->backend->end_range)
     runner->backend->end_range();
   runner->storage = &runner->own_storage;
@@ -303,7 +323,7 @@ bool gray_stage_end_frame(GrayStage *stage, GrayError *error) {
   stage->frames++;
   stage->restarted = stage->collected = false;
   stage->results.rows = stage->results.count = 0;
-  stage->results.absent_columns = stage->plan->absent_columns;
+  take_columns(stage, stage->plan);
   stage->setup.runner->storage = &stage->storage;
   return !stage->operation->learn || stage->operation->learn(stage, error);
 }

@@ -38,6 +38,7 @@ bool gray_kept_refuse_size(GstBuffer *buffer, const GrayKeptMeta *kept, const Gr
 void gray_kept_show_in_gap(GstEvent *gap, GstBuffer *frame);
 const GrayKeptMeta *gray_kept_find_in_gap(GstEvent *gap, const char *label);
 
+bool gray_kept_is_on(GstBuffer *buffer);
 bool gray_meta_is_kept(const GstMeta *meta);
 
 /* For a writable buffer whose picture has been cropped, turned or shifted. */

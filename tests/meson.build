@@ -6,7 +6,7 @@ endforeach
 # Each suite is elements/NAME.c. The first list runs on every instruction set as well.
 pixel_suites = [
   'align', 'background', 'blobs', 'convolve', 'filter', 'flood', 'levels', 'mask', 'math', 'morph', 'resize', 'smooth',
-  'spots', 'stats', 'temporal', 'threshold',
+  'measures', 'spots', 'stats', 'temporal', 'threshold',
 ]
 other_suites = [
   'buffers', 'chains', 'depth', 'devices', 'fields', 'flatfield', 'joining', 'kept', 'metas',
@@ -141,7 +141,7 @@ script_environment = {
 }
 foreach target : ['baseline', 'cuda']
   backend = target == 'cuda' ? 'cuda' : 'cpu'
-  foreach script : ['calibration', 'conformance', 'drift', 'examples', 'nuclei', 'stats_conformance', 'temporal_conformance', 'tracking']
+  foreach script : ['calibration', 'conformance', 'drift', 'examples', 'nuclei', 'regionprops', 'stats_conformance', 'temporal_conformance', 'tracking']
     test(script, python, args: [files(script + '.py'), '--backend', backend], suite: [target, 'python'],
       env: script_environment, depends: [plugin, bridge, example_programs], timeout: 900)
   endforeach
@@ -172,7 +172,7 @@ endif
 
 # QEMU aborts when a forked child starts threads.
 unemulated = meson.is_cross_build() ? ['-s', '/workers/a_forked_child_works_and_exits'] : []
-foreach name : ['morph', 'results', 'workers']
+foreach name : ['endless', 'morph', 'results', 'workers']
   test(name, executable('gray-core-' + name, 'core' / name + '.c', link_with: [cpu, ops],
     include_directories: root, dependencies: glib), args: unemulated, suite: 'core', timeout: 300)
 endforeach
