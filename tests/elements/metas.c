@@ -55,8 +55,9 @@ static void assert_picture(GstBuffer *buffer, const Image *expected, const char 
 }
 
 TEST(an_element_that_changes_no_pixel_keeps_every_meta) {
-  static const char *const chains[] = {"grayblobs @", "grayfilter @", "graykeep @",
-                                       "grayblobs @ ! grayfilter @ ! grayblobs @"};
+  static const char *const chains[] = {"grayblobs @", "grayfilter @",
+                                       "graykeep @",  "grayspots @",
+                                       "graystats @", "grayblobs @ ! grayfilter @ ! grayblobs @"};
   for (size_t i = 0; i < G_N_ELEMENTS(chains); i++) {
     g_autoptr(Rig) rig = rig_new("%s", chains[i]);
     for (int trial = 0; trial < 2 * PACKINGS; trial++) {
@@ -70,11 +71,19 @@ TEST(an_element_that_changes_no_pixel_keeps_every_meta) {
   }
 }
 
+static bool changes_no_pixel(const char *description) {
+  static const char *const elements[] = {"grayblobs", "grayfilter", "graygate", "grayspots",
+                                         "graystats"};
+  for (size_t i = 0; i < G_N_ELEMENTS(elements); i++)
+    if (strstr(strrchr(description, '!') ? strrchr(description, '!') : description, elements[i]))
+      return true;
+  return g_str_equal(description, "graykeep @");
+}
+
 TEST(a_filter_keeps_the_metas_that_still_hold) {
   g_auto(GStrv) elements = every_element(!testing_simulator());
   for (GStrv element = elements; *element; element++) {
-    if (g_str_has_prefix(*element, "grayblobs") || g_str_equal(*element, "graykeep @") ||
-        g_str_has_prefix(*element, "grayfilter"))
+    if (changes_no_pixel(*element))
       continue;
     g_autoptr(Rig) rig = rig_new("%s", *element);
     g_autoptr(Image) image = image_noise(random_format(), 30, 10);
