@@ -97,6 +97,7 @@ static void operation(GString *json, const GrayOperation *it) {
   text(json, "summary", it->summary);
   text(json, "outputs", outputs[it->outputs]);
   flag(json, "resizes", it->resizes);
+  flag(json, "sets_size", it->output_size);
   flag(json, "measures", it->measures);
   flag(json, "lists", it->lists);
   flag(json, "has_last_rows", it->add_last_rows);

@@ -205,7 +205,13 @@ bool gray_chain_negotiate(const GrayChain *chain, const GrayPlane *input, const 
     if (step->stage.operation->keeping == GRAY_RECALLS &&
         !gray_chain_recalled(chain, i, setups, &source, error))
       return false;
-    const GrayPlane output = gray_wish_output(step->stage.operation, &source, wish);
+    GrayPlane output = gray_wish_output(step->stage.operation, &source, wish);
+    if (step->stage.operation->output_size) {
+      const GraySize size = step->stage.operation->output_size(step->stage.settings,
+                                                               &(GraySetup){.inputs = {source}});
+      output.width = size.width;
+      output.height = size.height;
+    }
     GrayError cause;
     cause.kind = GRAY_OK;
     if (gray_wish_check(wish, &output, &cause) && i + 1 < count && output.channels > 1)
@@ -221,11 +227,32 @@ bool gray_chain_negotiate(const GrayChain *chain, const GrayPlane *input, const 
   return true;
 }
 
+void gray_chain_update_formats(GrayChain *chain, const GrayPlane *input) {
+  bool has_new_input = !gray_same_size(input, &chain->input);
+  EACH_STEP (step, chain) {
+    GrayStage *stage = &step->stage;
+    const GrayOperation *operation = stage->operation;
+    const GraySettings *before = stage->settings;
+    if (!operation->output_size && !gray_operation_keeps(operation) &&
+        operation->keeping != GRAY_RECALLS)
+      continue;
+    if (operation->output_size && has_new_input) { /* a change need not suit the old frames */
+      gray_stage_unconfigure(stage);
+      chain->configured = false;
+    }
+    const GrayPlane output = stage->setup.output;
+    gray_pending_publish(&stage->pending);
+    gray_stage_update(stage);
+    chain->configured &= stage->settings == before;
+    has_new_input |= !gray_same_size(&output, &stage->setup.output);
+  }
+}
+
 bool gray_chain_output(GrayChain *chain, const GrayPlane *input, const GrayWish *asked,
                        GrayPlane *output, GrayError *error) {
   if (!gray_chain_start(chain, error))
     return false;
-  gray_chain_update_labels(chain);
+  gray_chain_update_formats(chain, input);
   g_autofree GraySetup *setups = g_new0(GraySetup, chain->steps->len);
   if (!gray_chain_negotiate(chain, input, asked, setups, error))
     return false;

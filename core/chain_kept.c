@@ -67,17 +67,6 @@ bool gray_chain_check_labels(const GrayChain *chain, GrayError *error) {
   return true;
 }
 
-void gray_chain_update_labels(GrayChain *chain) {
-  EACH_STEP (step, chain) {
-    const GraySettings *before = step->stage.settings;
-    if (!keeps(step) && step->stage.operation->keeping != GRAY_RECALLS)
-      continue;
-    gray_pending_publish(&step->stage.pending);
-    gray_stage_update(&step->stage);
-    chain->configured &= step->stage.settings == before;
-  }
-}
-
 bool gray_chain_recalled(const GrayChain *chain, int step, const GraySetup *setups,
                          GrayPlane *format, GrayError *error) {
   const int keeper = find_keeper(chain, step, error);

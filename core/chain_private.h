@@ -20,8 +20,8 @@ int gray_chain_keeper(const GrayChain *chain, int reader);
 /* Fails if the settings alone show that a step wants a frame that nothing keeps. */
 bool gray_chain_check_labels(const GrayChain *chain, GrayError *error);
 
-/* Takes live changes to labels, which decide formats and so cannot wait for the plans. */
-void gray_chain_update_labels(GrayChain *chain);
+/* Takes live changes to labels and sizes, which decide formats and so cannot wait for the plans. */
+void gray_chain_update_formats(GrayChain *chain, const GrayPlane *input);
 
 /* The format of the frame that grayrecall outputs, given the setups of the steps before it. */
 bool gray_chain_recalled(const GrayChain *chain, int step, const GraySetup *setups,

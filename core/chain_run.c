@@ -211,7 +211,7 @@ static bool prepare_run(GrayChain *chain, GrayRunner *runner, const GrayJob *job
                                  .is_array = output->type > GRAY_U16 || output->channels > 1,
                                  .has_order = true,
                                  .swapped = output->swapped};
-  gray_chain_update_labels(chain);
+  gray_chain_update_formats(chain, &job->input);
   EACH_STEP (step, chain) {
     const int bit_depth = step->stage.settings->bit_depth;
     gray_pending_publish(&step->stage.pending);

@@ -49,8 +49,9 @@ static int best_type(const GrayOperation *operation, GraySampleType input, uint3
 }
 
 GrayWish gray_wish_before(const GrayOperation *operation, const GrayWish *after) {
-  GrayWish before = {.width = operation->resizes ? 0 : after->width,
-                     .height = operation->resizes ? 0 : after->height};
+  const bool keeps_size = !operation->resizes && !operation->output_size;
+  GrayWish before = {.width = keeps_size ? after->width : 0,
+                     .height = keeps_size ? after->height : 0};
   for (GraySampleType type = GRAY_U8; type <= GRAY_U16; type++)
     before.types |= best_type(operation, type, after->types) >= 0 ? GRAY_BIT(type) : 0;
   before.types = before.types ? before.types : GRAY_TYPES; /* its own output's check then fails */

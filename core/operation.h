@@ -18,13 +18,21 @@ typedef struct {
 
   /* The stage fills these in. */
   int white;
-  bool has_kept; /* the frames come with a kept one. A plan that asks must set `minds_kept` */
+  int orientation; /* of the stream, as gray_stage_see_orientation has it */
+  bool has_kept;   /* the frames come with a kept one. A plan that asks must set `minds_kept` */
   GrayRunner *runner;
   const void *previous; /* the plan being replaced, if any, whose costly parts may be shared */
   void *state;
 } GraySetup;
 
 bool gray_same_formats(const GraySetup *a, const GraySetup *b);
+
+/* The size of an operation's output, where its settings decide that. */
+typedef struct {
+  int width, height; /* 0 if it depends on a side of the input that is not yet known */
+  bool is_turned;    /* the input's rows are its columns, which inverts the pixel aspect ratio */
+  bool is_whole;     /* its sides are always the input's, so a size can be asked of upstream */
+} GraySize;
 
 /* What an output pixel depends on. */
 typedef struct {
@@ -139,6 +147,10 @@ typedef struct {
   bool (*check)(const void *settings, GrayError *error);
   /* Optional. Sets only a plan's `columns` and `absent_columns`, for the results of no frame. */
   void (*plan_columns)(GrayPlan *plan, const void *settings, bool has_kept);
+  /* Optional. Fronts follow it when a setting changes. Of `setup`, it may read only `orientation`
+   * and the input's sides, which are 0 while they are unknown. The settings may be
+   * invalid or not suit the input: any size will then do, since `prepare` is where that is said. */
+  GraySize (*output_size)(const void *settings, const GraySetup *setup);
   /* Fills a zeroed plan. `clear`, which is optional, is called even if this fails. */
   bool (*prepare)(void *plan, const void *settings, const GraySetup *setup, GrayError *error);
   void (*clear)(void *plan);

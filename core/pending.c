@@ -90,6 +90,13 @@ GrayValue gray_pending_get(GrayPending *pending, int row) {
   return value;
 }
 
+GraySettings *gray_pending_copy(GrayPending *pending) {
+  pthread_mutex_lock(&pending->lock);
+  GraySettings *settings = gray_settings_copy(pending->shown);
+  pthread_mutex_unlock(&pending->lock);
+  return settings;
+}
+
 GraySettings *gray_pending_switch(GrayPending *pending, bool live) {
   pthread_mutex_lock(&pending->lock);
   gray_changes_drop(&pending->edited, UINT32_MAX);

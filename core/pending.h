@@ -41,6 +41,9 @@ bool gray_pending_set(GrayPending *pending, int row, const GrayValue *value, Gra
 void gray_pending_publish(GrayPending *pending);
 GrayValue gray_pending_get(GrayPending *pending, int row); /* the caller clears it */
 
+/* Any thread may ask for a copy of all that gray_pending_get would give. */
+GraySettings *gray_pending_copy(GrayPending *pending);
+
 /* Goes live and gives a copy of the settings, or stops being live and gives NULL. */
 GraySettings *gray_pending_switch(GrayPending *pending, bool live);
 

@@ -90,6 +90,12 @@ static bool make_plan(GrayStage *stage, const GraySettings *settings, GrayError 
   setup.has_kept = stage->has_kept;
   setup.previous = stage->plan;
   setup.state = stage->state;
+  setup.orientation = stage->orientation;
+  if (stage->operation->output_size) {
+    const GraySize size = stage->operation->output_size(settings, &setup);
+    setup.output.width = size.width;
+    setup.output.height = size.height;
+  }
   GrayPlan *plan = g_malloc0(stage->operation->plan_size);
   plan->keeps_pixels = stage->operation->measures;
   if (!stage->operation->prepare(plan, settings, &setup, error)) {
@@ -103,6 +109,7 @@ static bool make_plan(GrayStage *stage, const GraySettings *settings, GrayError 
   if (stage->results.rows == 0)
     take_columns(stage, stage->plan);
   stage->setup.white = setup.white;
+  stage->setup.output = setup.output;
   log_plan(stage);
   return true;
 }
@@ -118,6 +125,12 @@ bool gray_stage_see_kept(GrayStage *stage, bool has_kept, GrayError *error) {
       !gray_stage_replan(stage, error))
     stage->has_kept = had_kept;
   return stage->has_kept == has_kept;
+}
+
+bool gray_stage_see_orientation(GrayStage *stage, int orientation, GrayError *error) {
+  const bool is_same = orientation == stage->orientation;
+  stage->orientation = orientation;
+  return is_same || !stage->plan || gray_stage_replan(stage, error);
 }
 
 /* Settings */

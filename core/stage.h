@@ -33,6 +33,7 @@ struct GrayStage {
   bool restarted, collected;
   uint32_t warned; /* the parameters that have been called unused */
 
+  int orientation;
   bool has_kept; /* the front sets it before the start, or calls gray_stage_see_kept */
   GrayKept kept;
   GrayStage *keeper; /* whose `kept` the plan reads, which the front sets. It may be this stage */
@@ -78,11 +79,15 @@ bool gray_stage_configure(GrayStage *stage, GrayRunner *runner, const GraySetup 
 /* For a front that has found a format unusable. */
 void gray_stage_unconfigure(GrayStage *stage);
 
-/* Tries the changes that have been published. Call it before each frame. */
+/* Tries the changes that have been published. Call it before each frame. With an `output_size`, it
+ * may change the output in `setup`, which the front must then follow. */
 void gray_stage_update(GrayStage *stage);
 
 /* Says whether the next frame comes with a kept one, and makes a new plan if that matters. */
 bool gray_stage_see_kept(GrayStage *stage, bool has_kept, GrayError *error);
+
+/* Says which `video-direction` would put the next frames upright, and makes a new plan. */
+bool gray_stage_see_orientation(GrayStage *stage, int orientation, GrayError *error);
 
 /* Replaces the plan, unless no new one can be made. It is for `learn`, when the state has changed.
  */

@@ -6,6 +6,7 @@
 #include "plugin/memory/allocation.h"
 #include "plugin/properties.h"
 #include "plugin/report.h"
+#include "plugin/sizing.h"
 #include "plugin/skipping.h"
 
 G_DEFINE_ABSTRACT_TYPE(GstGrayBase, gst_gray_base, GST_TYPE_BASE_TRANSFORM)
@@ -93,6 +94,7 @@ static gboolean start(GstBaseTransform *transform) {
     gray_post(GST_ELEMENT(self), GST_MESSAGE_ERROR, &error);
     return FALSE;
   }
+  gray_sizing_follow_stage(self);
   self->tables = gray_table_pool_new(self->name);
   GrayStatus *old = self->owner.status;
   GrayStatus *status = gray_status_new(GST_ELEMENT(self));
@@ -113,6 +115,7 @@ static gboolean stop(GstBaseTransform *transform) {
   GrayError error = {};
   gray_joining_catch_up(self);
   gray_stage_stop(&self->stage);
+  gray_sizing_clear(self);
   gray_skipping_clear(self);
   g_clear_pointer(&self->last_refusal, g_free);
   g_clear_pointer(&self->tables, gray_table_pool_unref);
@@ -154,6 +157,7 @@ static gboolean sink_event(GstBaseTransform *transform, GstEvent *event) {
   if (GST_EVENT_IS_SERIALIZED(event))
     gray_joining_catch_up(self);
   gray_skipping_see_event(self, event);
+  event = gray_sizing_see_event(self, event);
   if (type == GST_EVENT_FLUSH_START || type == GST_EVENT_FLUSH_STOP)
     interrupt(self, type == GST_EVENT_FLUSH_START);
   if (type == GST_EVENT_FLUSH_STOP)
@@ -179,6 +183,7 @@ static GstCaps *convert(GstBaseTransform *transform, GstPadDirection direction, 
       gray_schema_find(gray_operation_schema(class_of(transform)->operation), "bit-depth");
   GstCaps *other = gray_caps_convert(class_of(transform)->conversions, direction, caps,
                                      row < 0 ? 0 : (int)gray_pending_get(pending, row).number);
+  other = gray_sizing_convert((GstGrayBase *)transform, direction, other);
   return gray_caps_step_rate(other, direction, gray_skipping_step((GstGrayBase *)transform));
 }
 

@@ -50,6 +50,14 @@ struct GstGrayBase {
   GstBuffer *kept; /* the kept frame that its step reads, until the work is done */
   GrayMapping kept_mapping;
 
+  /* See sizing.h. The streaming thread writes the first two under the object lock. */
+  struct {
+    GraySettings *settings; /* those in force, or NULL while stopped */
+    int orientation;
+    int global_orientation; /* which a stream's own tag overrides */
+    bool has_stream_tag;
+  } sizing;
+
   /* See skipping.h. */
   struct {
     _Atomic int step; /* -1 before the first caps */

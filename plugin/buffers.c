@@ -6,6 +6,7 @@
 #include "plugin/memory/promise.h"
 #include "plugin/metas.h"
 #include "plugin/report.h"
+#include "plugin/sizing.h"
 #include "plugin/skipping.h"
 #include "plugin/work.h"
 
@@ -32,6 +33,7 @@ void gray_take_settings(GstGrayBase *self, const GstBuffer *buffer) {
     gst_base_transform_reconfigure_src(transform); /* the output's `depth` follows it */
   self->bit_depth = self->stage.settings->bit_depth;
   gray_skipping_follow_plan(self);
+  gray_sizing_follow_stage(self);
 }
 
 static bool see_kept(GstGrayBase *self, GstBuffer *buffer) {
@@ -102,7 +104,7 @@ static GstBuffer *own_copy(const GstGrayBase *self, GstBuffer *input) {
 static GstFlowReturn prepare_output_buffer(GstBaseTransform *transform, GstBuffer *input,
                                            GstBuffer **output) {
   GstGrayBase *self = (GstGrayBase *)transform;
-  if (!self->stage.plan)
+  if (!self->stage.plan || !gray_same_size(&self->output, &self->stage.setup.output))
     return GST_FLOW_NOT_NEGOTIATED;
   self->skipping.is_skipped = gray_stage_skips(&self->stage);
   if (self->skipping.is_skipped || can_pass(self, input)) {

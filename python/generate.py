@@ -139,6 +139,7 @@ def section(operation: Operation, common: list[Row]) -> list[str]:
     facts = [f"{operation.summary}."]
     facts.append("Frames pass unchanged." if operation.measures else OUTPUTS[described["outputs"]])
     facts += ["Its size is whatever is asked for."] * described["resizes"]
+    facts += ["Its size follows from its settings."] * described["sets_size"]
     words = ", ".join(f"`{word}`" for word in _help.call_keywords(operation))
     if operation.name in STANDALONE:
         name = keyword_of(operation.name)
