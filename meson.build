@@ -34,7 +34,7 @@ kernel_files = [
   'convolve/canny', 'convolve/gradient', 'convolve/linear',
   'flood/flood',
   'fused/bit_mask',
-  'geometry/resize',
+  'geometry/crop', 'geometry/resize', 'geometry/warp',
   'histogram/statistics',
   'mask/border', 'mask/distance',
   'math/math',

@@ -119,6 +119,18 @@ static bool check_lifetime(const GrayChain *chain, int keeper, int reader, GrayE
   return true;
 }
 
+/* The last step that moved the pixels that `step` is given, or -1. */
+static int last_mover(const GrayChain *chain, int step) {
+  while (--step >= 0) {
+    const GrayStage *stage = &gray_chain_step(chain, step)->stage;
+    if (stage->plan->moves_pixels)
+      break;
+    if (stage->operation->keeping == GRAY_RECALLS)
+      step = MAX(gray_chain_keeper(chain, step), 0);
+  }
+  return step;
+}
+
 static bool link_step(const GrayChain *chain, int reader, const GrayJob *job, GrayError *error) {
   GrayStep *step = gray_chain_step(chain, reader);
   const int index = find_keeper(chain, reader, error);
@@ -129,11 +141,17 @@ static bool link_step(const GrayChain *chain, int reader, const GrayJob *job, Gr
                      : check_lifetime(chain, index, reader, error)))
     return false;
   step->stage.keeper = &keeper->stage;
-  if (gray_stage_suits_kept(&step->stage, kept))
+  const bool suits = gray_stage_suits_kept(&step->stage, kept);
+  if (suits &&
+      !(step->stage.operation->measures && keeper->stage.operation->keeping == GRAY_KEEPS_INPUT &&
+        last_mover(chain, reader) != last_mover(chain, index)))
     return true;
   g_autoptr(GPtrArray) labels = labels_before(chain, reader);
   GrayError cause = {};
-  gray_kept_is_misfit(label_of(keeper), kept, step->stage.setup.inputs, labels, &cause);
+  if (suits)
+    gray_kept_is_displaced(label_of(keeper), &cause);
+  else
+    gray_kept_is_misfit(label_of(keeper), kept, step->stage.setup.inputs, labels, &cause);
   return gray_step_blame(step, &cause, error);
 }
 

@@ -136,3 +136,11 @@ bool gray_kept_is_misfit(const char *label, const GrayPlane *kept, const GrayPla
                    "%dx%d; the labels are %s",
                    label, kept->width, kept->height, frame->width, frame->height, list);
 }
+
+bool gray_kept_is_displaced(const char *label, GrayError *error) {
+  return gray_fail(error, GRAY_ERROR_INPUT,
+                   "the picture has been turned or shifted since the frame \"%.80s\" was kept, so "
+                   "its levels would be measured in the wrong places: put graykeep after the "
+                   "element that moves the pixels",
+                   label);
+}

@@ -30,6 +30,9 @@ void gray_kept_clear(GrayKept *kept, GrayRunner *runner);
 /* Gives `plane` rows in `room`, which has space for `height` of them. */
 bool gray_kept_find_room(GrayRunner *runner, GraySlot *room, int height, GrayPlane *plane);
 
+/* Fails, saying that a kept frame's levels are no longer under the regions that are measured. */
+bool gray_kept_is_displaced(const char *label, GrayError *error);
+
 /* These fail, and list `labels`. `with` may be NULL. */
 bool gray_kept_is_missing(const char *with, const GPtrArray *labels, GrayError *error);
 bool gray_kept_is_misfit(const char *label, const GrayPlane *kept, const GrayPlane *frame,

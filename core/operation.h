@@ -154,6 +154,9 @@ typedef struct {
   /* Fills a zeroed plan. `clear`, which is optional, is called even if this fails. */
   bool (*prepare)(void *plan, const void *settings, const GraySetup *setup, GrayError *error);
   void (*clear)(void *plan);
+  /* Optional. Under `moves_pixels`, takes a box of the input to the output. False if none is left.
+   */
+  bool (*move_box)(const void *plan, GrayBox *box);
   /* Queues the kernels. The runner keeps the scratch and tables that a plan's first frame asks for,
    * so from the second on this neither allocates nor waits. */
   void (*process)(const void *plan, const GrayCall *call);

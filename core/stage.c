@@ -169,11 +169,22 @@ static bool check_new_location(const GrayStage *stage, const GraySettings *setti
          gray_results_file_check(settings, error);
 }
 
+static bool check_new_size(const GrayStage *stage, const GraySettings *settings, GrayError *error) {
+  if (!stage->can_resize || !stage->operation->output_size || !stage->plan)
+    return true;
+  GraySetup setup = stage->setup;
+  setup.orientation = stage->orientation;
+  const GraySize size = stage->operation->output_size(settings, &setup);
+  return (size.width == setup.output.width && size.height == setup.output.height) ||
+         stage->can_resize(stage->owner, size, error);
+}
+
 static bool try_changes(GrayStage *stage, uint32_t rows, GrayError *error) {
   GraySettings *settings = gray_settings_copy(stage->settings);
   gray_changes_apply(&stage->waiting, rows, settings);
   const bool valid = gray_settings_equal(settings, stage->settings) ||
                      (check(stage, settings, error) && check_new_location(stage, settings, error) &&
+                      check_new_size(stage, settings, error) &&
                       (!stage->setup.runner || make_plan(stage, settings, error)));
   gray_settings_free(valid ? stage->settings : settings);
   if (valid) {

@@ -15,6 +15,8 @@ typedef struct GrayHeld GrayHeld;
 struct GrayStage {
   const GrayOperation *operation;
   GrayWarn warn;
+  /* Optional. Whether the front can follow a live change to this output size. */
+  bool (*can_resize)(void *owner, GraySize size, GrayError *error);
   void *owner;
   GrayPending pending;
   void *state;

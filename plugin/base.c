@@ -315,6 +315,7 @@ static void finalize(GObject *object) {
 
 static void constructed(GObject *object) {
   gray_stage_init(&((GstGrayBase *)object)->stage, class_of(object)->operation, warn, object);
+  ((GstGrayBase *)object)->stage.can_resize = gray_sizing_is_taken;
   G_OBJECT_CLASS(gst_gray_base_parent_class)->constructed(object);
 }
 

@@ -147,8 +147,10 @@ static gboolean transform_meta(GstBaseTransform *transform, GstBuffer *output, G
     copy->resized |= self->stage.operation->resizes && !gray_same_size(&self->input, &self->output);
     return FALSE;
   }
-  if (self->stage.plan->moves_pixels && gray_meta_follows_size(meta))
+  if (self->stage.plan->moves_pixels && gray_meta_has_places(meta)) {
+    gray_meta_move(meta, &self->stage, output);
     return FALSE;
+  }
   if (!self->stage.operation->resizes || !gray_meta_follows_size(meta))
     return TRUE;
   if (!self->stage.setup.is_array)

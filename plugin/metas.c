@@ -21,6 +21,33 @@ bool gray_meta_follows_size(const GstMeta *meta) {
   return has_tag(meta, GST_META_TAG_VIDEO_SIZE_STR);
 }
 
+/* Detections have boxes, but in some versions no tag that says so. */
+bool gray_meta_has_places(const GstMeta *meta) {
+  return gray_meta_follows_size(meta) || has_tag(meta, GST_META_TAG_VIDEO_ORIENTATION_STR) ||
+         g_str_equal(g_type_name(meta->info->api), "GstAnalyticsRelationMetaAPI");
+}
+
+static int within_limits(guint64 position) {
+  return (int)MIN(position, GRAY_MAX_SIDE);
+}
+
+void gray_meta_move(const GstMeta *meta, const GrayStage *stage, GstBuffer *output) {
+  if (!stage->operation->move_box || meta->info->api != GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)
+    return;
+  const GstVideoRegionOfInterestMeta *from = (const GstVideoRegionOfInterestMeta *)meta;
+  GrayBox box = {within_limits(from->x), within_limits(from->y),
+                 within_limits((guint64)from->x + from->w),
+                 within_limits((guint64)from->y + from->h)};
+  if (!stage->operation->move_box(stage->plan, &box))
+    return;
+  GstVideoRegionOfInterestMeta *to = gst_buffer_add_video_region_of_interest_meta_id(
+      output, from->roi_type, box.left, box.top, box.right - box.left, box.bottom - box.top);
+  to->id = from->id;
+  to->parent_id = from->parent_id;
+  for (const GList *item = from->params; item; item = item->next)
+    gst_video_region_of_interest_meta_add_param(to, gst_structure_copy(item->data));
+}
+
 void gray_meta_scale(GstMeta *meta, GstBuffer *input, const GrayPlane *from, GstBuffer *output,
                      const GrayPlane *to) {
   GstVideoInfo sizes[2];

@@ -1,7 +1,7 @@
 /* Which of a buffer's metas stay true of the filtered frame, and those that results add. */
 #pragma once
 
-#include "core/operation.h"
+#include "core/stage.h"
 
 #include <gst/gst.h>
 
@@ -12,6 +12,11 @@ bool gray_meta_survives(const GstMeta *meta);
 bool gray_meta_follows_size(const GstMeta *meta);
 void gray_meta_scale(GstMeta *meta, GstBuffer *input, const GrayPlane *from, GstBuffer *output,
                      const GrayPlane *to);
+
+/* Whether it is no longer true once pixels have moved. */
+bool gray_meta_has_places(const GstMeta *meta);
+/* Gives `output` such a meta at its new place, if it is a box and the stage knows where that is. */
+void gray_meta_move(const GstMeta *meta, const GrayStage *stage, GstBuffer *output);
 
 /* Whether the buffer has a meta that only lasts while the buffer itself does. */
 bool gray_buffer_has_fixed_meta(GstBuffer *buffer);

@@ -181,7 +181,7 @@ static gboolean transform_meta(GstBaseTransform *transform, GstBuffer *output, G
   if (!PARENT->transform_meta(transform, output, meta, input))
     return FALSE;
   if (!gray_meta_follows_size(meta))
-    return TRUE;
+    return !(kept->moved && gray_meta_has_places(meta));
   if (!kept->moved && !same_size && kept->same_view)
     gray_meta_scale(meta, input, &self->input, output, &self->output);
   return !kept->moved && same_size;

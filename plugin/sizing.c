@@ -60,6 +60,16 @@ GstCaps *gray_sizing_convert(GstGrayBase *self, GstPadDirection direction, GstCa
 
 /* Changes */
 
+bool gray_sizing_is_taken(void *self, GraySize size, GrayError *error) {
+  g_autoptr(GstCaps) wanted = gst_caps_new_simple("video/x-raw", "width", G_TYPE_INT, size.width,
+                                                  "height", G_TYPE_INT, size.height, NULL);
+  g_autoptr(GstCaps) taken = gst_pad_peer_query_caps(GST_BASE_TRANSFORM_SRC_PAD(self), wanted);
+  return !gst_caps_is_empty(taken) ||
+         gray_fail(error, GRAY_ERROR_CONFLICT,
+                   "downstream does not take %dx%d frames: put grayresize after this element",
+                   size.width, size.height);
+}
+
 static GraySize size_in_caps(const GstGrayBase *self) {
   const GraySetup setup = {.inputs = {self->input}, .orientation = self->sizing.orientation};
   return self->stage.operation->output_size(self->sizing.settings, &setup);

@@ -7,6 +7,9 @@
 /* Gives converted caps, which it takes, the sizes of the other pad. Any thread may call it. */
 GstCaps *gray_sizing_convert(GstGrayBase *self, GstPadDirection direction, GstCaps *caps);
 
+/* A stage's `can_resize`: whether downstream takes that size. */
+bool gray_sizing_is_taken(void *self, GraySize size, GrayError *error);
+
 /* Asks for new caps if the stage has come to need them. */
 void gray_sizing_follow_stage(GstGrayBase *self);
 

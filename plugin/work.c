@@ -28,6 +28,8 @@ static bool open_kept(GstGrayBase *self, GstBuffer *input, GrayError *error) {
     return false;
   if (!gray_stage_suits_kept(stage, &kept->layout))
     return gray_kept_refuse_size(input, kept, &self->input, error);
+  if (stage->operation->measures && kept->same_view && kept->moved)
+    return gray_kept_is_displaced(kept->label, error);
   stage->keeper = stage;
   stage->kept.given = kept->layout;
   GrayError cause;

@@ -6,6 +6,7 @@ endforeach
 # Each suite is elements/NAME.c. The first list runs on every instruction set as well.
 pixel_suites = [
   'align', 'background', 'blobs', 'convolve', 'filter', 'flood', 'levels', 'mask', 'math', 'morph', 'resize', 'smooth',
+  'crop', 'warp',
   'measures', 'spots', 'stats', 'temporal', 'threshold',
 ]
 other_suites = [
@@ -141,7 +142,7 @@ script_environment = {
 }
 foreach target : ['baseline', 'cuda']
   backend = target == 'cuda' ? 'cuda' : 'cpu'
-  foreach script : ['calibration', 'conformance', 'drift', 'examples', 'nuclei', 'regionprops', 'stats_conformance', 'temporal_conformance', 'tracking']
+  foreach script : ['calibration', 'conformance', 'drift', 'examples', 'nuclei', 'regionprops', 'stats_conformance', 'temporal_conformance', 'tracking', 'warping']
     test(script, python, args: [files(script + '.py'), '--backend', backend], suite: [target, 'python'],
       env: script_environment, depends: [plugin, bridge, example_programs], timeout: 900)
   endforeach

@@ -22,6 +22,11 @@ static const char *const elements[] = {
     "grayfilter @ threshold=99 ! graymask @",
     "grayfilter @ threshold=99 ! graymask @ op=clear-border",
     "grayfilter @ threshold=0 ! graymask @ scale=3",
+    "graycrop @ video-direction=180",
+    "graycrop @ region=3,1,150,111 video-direction=90l",
+    "graycrop @ video-direction=90r",
+    "graywarp @ angle=30",
+    "graywarp @ camera=2000,2000,900,500 distortion=-0.3,0.1,0.001,0.002 border=replicate",
     "grayresize @ ! capsfilter caps=video/x-raw,width=1201",
 };
 

@@ -14,6 +14,9 @@ NEEDED = {  # by an operation, or by one of its options
     "math": {"value": 77},
     ("math", "invert"): {},
     ("morph", "mask"): {"mask": "110/011"},
+    "warp": {"angle": 20},
+    ("warp", "matrix"): {"matrix": "1,0.1,2;0,0.9,1;0.001,0,1"},
+    ("warp", "undistort"): {"camera": "60,60,26,18", "distortion": "-0.2,0.05,0,0"},
 }
 
 

@@ -27,6 +27,10 @@ static inline GStrv every_element(bool with_custom) {
       g_strv_builder_add(all, "grayblobs @ ! graygate @ when=count>=0");
     else if (g_str_equal(name, "graymath"))
       g_strv_builder_add(all, "graymath @ op=absdiff value=100 scale=0.7");
+    else if (g_str_equal(name, "graycrop"))
+      g_strv_builder_add(all, "graycrop @ video-direction=90r");
+    else if (g_str_equal(name, "graywarp"))
+      g_strv_builder_add(all, "graywarp @ matrix=1,0.1,2,0,0.9,1,0.0001,0,1");
     else if (g_str_equal(name, "grayresize"))
       g_strv_builder_add(all, "grayresize @ ! capsfilter caps=video/x-raw,width=53,height=17");
     else if (g_str_equal(name, "graycustom") && with_custom)
