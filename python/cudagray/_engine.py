@@ -28,9 +28,9 @@ Format = tuple[tuple[int, ...], Any]  # a shape and a dtype
 _LONGEST = 2**31 - 1  # of the sides that the C library can be told; it takes far less
 
 
-def _check_frames(frames: Array, gives_pixels: bool) -> None:
+def _check_frames(frames: Array, levels_matter: bool) -> None:
     name = dtype_name(frames.dtype)
-    if name not in GRAY_DTYPES and (name != "bool" or gives_pixels):
+    if name not in GRAY_DTYPES and (name != "bool" or levels_matter):
         raise TypeError(f"the frames' dtype is {name}, and must be uint8 or uint16")
     shape = tuple(frames.shape)
     if len(shape) not in (2, 3):
@@ -114,7 +114,8 @@ class Engine:
 
     def learn(self, library: Library, frames: Array, out: Array, gives_pixels: bool) -> None:
         self.known = ()
-        _check_frames(frames, gives_pixels or out is not None)
+        takes_masks = any(it.name == "mask" for _, it in self.steps[:1])
+        _check_frames(frames, (gives_pixels or out is not None) and not takes_masks)
         if out is not None:
             _check_out(library, frames, out, self.may_skip)
         self.is_one_frame = frames.ndim == 2 and 0 not in frames.shape

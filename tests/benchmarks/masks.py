@@ -1,12 +1,11 @@
 """graymask's cases and their peers."""
 
+import pkgutil
 import timeit
 from functools import partial
 
 import cv2
 import numpy as np
-import skimage.segmentation
-from scipy import ndimage
 
 from benchmarks import npp
 
@@ -60,8 +59,8 @@ def _opencv_flood(src, dst, fills):
     cv2.compare(framed[1:-1, 1:-1], 2 * fills, cv2.CMP_NE, dst)
 
 
-def _rival(function, picture, image):
-    mask = picture(image) > 0
+def _rival(name, picture, image):
+    function, mask = pkgutil.resolve_name(name), picture(image) > 0
     return min(timeit.repeat(lambda: function(mask), number=1, repeat=2)) * 1e6
 
 
@@ -97,12 +96,13 @@ def _as_levels(mask, image):
 
 
 def cases(case, spiral):
-    def each(name, op, masks, rival, function, **fields):
-        for title, mask in (
-            {"blobs": _blobs, "one disc": _disc, "half on": _halves} | masks
-        ).items():
+    usual = {"blobs": _blobs, "one disc": _disc, "half on": _halves}
+    mazes = usual | {"checkerboard": _checkerboard, "spiral": spiral}
+
+    def each(op, masks, rival, function, **fields):
+        for title, mask in masks.items():
             yield case(
-                f"{name}, {title}",
+                f"mask {op}, {title}",
                 f"graymask @ op={op}",
                 picture=partial(_as_levels, mask),
                 cpu_rivals={rival: partial(_rival, function, mask)} if title == "blobs" else {},
@@ -111,23 +111,29 @@ def cases(case, spiral):
             )
 
     yield from each(
-        *("distance", "distance"),
-        {f"{count} zeros": partial(_zeros, count) for count in (2, 1000)},
-        *("SciPy", ndimage.distance_transform_edt),
+        "distance",
+        usual | {f"{count} zeros": partial(_zeros, count) for count in (2, 1000)},
+        rival="SciPy",
+        function="scipy.ndimage:distance_transform_edt",
         gpu_peers={"NPP": _npp_distance, "cuCIM": _cucim_distance},
         cpu_peer=_opencv_distance,
         gpu_gain=10,
         limit=186,  # a tenth of NPP's time on an H100
     )
-    mazes = {"checkerboard": _checkerboard, "spiral": spiral}
     yield from each(
-        *("fill holes", "fill-holes", mazes, "SciPy", ndimage.binary_fill_holes),
+        "fill-holes",
+        mazes,
+        rival="SciPy",
+        function="scipy.ndimage:binary_fill_holes",
         gpu_peers={"cuCIM": _cucim_fill},
         cpu_peer=partial(_opencv_flood, fills=True),
         limit=200,  # a tenth of cuCIM's time on an H100
     )
     yield from each(
-        *("clear border", "clear-border", mazes, "scikit-image", skimage.segmentation.clear_border),
+        "clear-border",
+        mazes,
+        rival="scikit-image",
+        function="skimage.segmentation:clear_border",
         gpu_peers={"cuCIM": _cucim_clear},
         cpu_peer=partial(_opencv_flood, fills=False),
         limit=200,

@@ -138,20 +138,24 @@ static double least_square(const GArray *zeros, int first, int step, Point from,
   return least;
 }
 
-static void check_distance(const Image *image, const char *scale) {
+static Image *distances_of(const Image *image, double scale) {
   g_autoptr(GArray) zeros = g_array_new(FALSE, FALSE, sizeof(Point));
   EACH_PIXEL (image, x, y)
     if (!AT(image, x, y))
       g_array_append_vals(zeros, &(Point){x, y}, 1);
-  g_autoptr(Image) values = image_like(image);
-  const double factor = g_ascii_strtod(scale, NULL);
+  Image *values = image_like(image);
   int passed = 0;
   EACH_PIXEL (image, x, y) {
     const double later = least_square(zeros, passed, 1, (Point){x, y}, INFINITY);
     const double least = least_square(zeros, passed - 1, -1, (Point){x, y}, later);
-    AT(values, x, y) = (int)MIN(floor(factor * sqrt(least) + 0.5), 65535);
+    AT(values, x, y) = (int)MIN(floor(scale * sqrt(least) + 0.5), 65535);
     passed += !AT(image, x, y);
   }
+  return values;
+}
+
+static void check_distance(const Image *image, const char *scale) {
+  g_autoptr(Image) values = distances_of(image, g_ascii_strtod(scale, NULL));
   g_autofree char *settings = g_strconcat("op=distance scale=", scale, NULL);
   check(settings, image, values);
 }
@@ -179,7 +183,8 @@ TEST(distances) {
 TEST(far_distances_round_exactly) {
   g_autoptr(Image) image = image_flat(GRAY16_LE, testing_simulator() ? 2700 : 9000, 96, 1);
   AT(image, 0, 0) = 0;
-  check_distance(image, "1");
+  g_autoptr(Image) expected = distances_of(image, 1);
+  assert_pixels("graymask @ op=distance", image, expected);
 }
 
 TEST(frames_that_are_all_border) {
@@ -210,7 +215,8 @@ TEST(longest_sides) {
     g_autoptr(Image) cornered = image_flat(GRAY16_LE, sizes[i].x, height, 1);
     const bool last = random_between(0, 1);
     AT(cornered, last * (sizes[i].x - 1), last * (height - 1)) = 0;
-    check_distance(cornered, "0.9");
+    g_autoptr(Image) expected = distances_of(cornered, 0.9);
+    assert_pixels("graymask @ scale=0.9", cornered, expected);
   }
 }
 

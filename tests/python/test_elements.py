@@ -48,6 +48,11 @@ class Elements(Case):
                     self.assertEqual(result.dtype, expected.dtype)
                     self.same(result, expected)
 
+    def test_a_mask_may_be_boolean(self):
+        mask = np.arange(400)[None] > 0
+        self.same(gray.mask(mask), mask * np.uint8(255))
+        self.same(gray.mask(mask, op="distance", dtype="uint16"), np.arange(400, dtype="u2")[None])
+
     def test_sizes(self):
         frame = noise((37, 53))
         for word, side in ("width", 20), ("height", 100):
