@@ -64,6 +64,14 @@ TEST(size_is_the_area_and_not_the_box) {
   assert_boxes(rig, image, "4,0,2,2");
 }
 
+TEST(a_box_in_an_endless_picture_is_its_part_of_the_frame) {
+  g_autoptr(Rig) rig = rig_new("grayblobs @ continuous=true max-detections=1");
+  g_autoptr(Image) first = image_parse(GRAY8, "0 0 0 1 1 1 / 0 0 0 1 1 1 / 1 0 0 1 1 1");
+  g_autoptr(Image) second = image_parse(GRAY8, "1 0 0 0 0 0 / 1 0 0 0 0 0 / 0 0 0 0 0 0");
+  assert_boxes(rig, first, "");
+  assert_boxes(rig, second, "0,0,1,2");
+}
+
 static Image *square_at(int left, int top) {
   Image *image = image_flat(GRAY8, 64, 64, 0);
   EACH_PIXEL (image, x, y)

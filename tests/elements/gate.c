@@ -20,7 +20,8 @@ static GstPadProbeReturn note(GstPad *pad, GstPadProbeInfo *info, gpointer log) 
   } else if (GST_EVENT_TYPE(info->data) == GST_EVENT_GAP) {
     gst_event_parse_gap(info->data, &start, &duration);
     fail_unless(duration == 100 || duration == 0);
-    g_string_append_printf(log, duration ? "_%d " : "", (int)(start / 100));
+    if (duration)
+      g_string_append_printf(log, "_%d ", (int)(start / 100));
   } else if (GST_EVENT_IS_SERIALIZED(info->data)) {
     g_string_append_printf(log, "%s ", GST_EVENT_TYPE_NAME(info->data));
   }
@@ -266,10 +267,20 @@ TEST(the_latest_results_with_the_columns_decide_unless_others_are_named) {
   assert_log(of_kind, "_0 1");
 }
 
+TEST(two_gates_ask_something_of_two_elements) {
+  g_autoptr(Stream) stream =
+      stream_new(rig_new("graystats @ ! grayblobs @ ! graygate @ when=count>1 from=grayblobs "
+                         "before=2 ! graygate @ when=pixels==12,max>=3"));
+  play(stream, "...x.");
+  send(stream, gst_event_new_eos());
+  assert_log(stream, "_0 _1 2 3 _4 eos");
+}
+
 TEST(a_condition_that_cannot_be_tested_is_an_error) {
   assert_refused("graygate @", "no results to test: put grayblobs");
   assert_refused(GATE "when=aera>1", "\"aera\" is not a column. The columns are count, area, x");
   assert_refused("grayalign @ ! " GATE "when=dx>1,area>1", "\"area\" is not a column");
+  assert_refused(GATE "when=circularity>0.5", "is not measured with these settings");
   assert_refused(GATE "when=area", "\"area\" is not a comparison");
   assert_refused(GATE "when=\"\"", "it must have a comparison");
   assert_refused(TWO "from=small",
