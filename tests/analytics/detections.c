@@ -86,7 +86,8 @@ TEST(boxes_move_with_the_pixels_or_are_dropped) {
       {"grayblobs @ ! graysmooth @ ! graykeep @ ! graygate @", "20,24,8,8"},
       {"grayblobs @ ! grayblobs @", "20,24,8,8 20,24,8,8"},
       {"grayblobs @ ! " HALVE, "10,6,4,2"},
-      {"graykeep @ ! " HALVE " ! graythreshold @ threshold=150 ! grayblobs @ ! grayrecall @",
+      {"graykeep @ ! " HALVE
+       " ! graythreshold @ threshold=150 ! grayblobs @ measures=shape ! grayrecall @",
        "20,24,8,8"},
       {"grayblobs @ ! grayalign @ range=8", ""},
       {"grayblobs @ ! grayalign @ range=8 correct=false", "20,24,8,8"},
