@@ -149,9 +149,10 @@ typedef struct {
   void (*collect)(const void *plan, GrayRunner *runner, GrayResults *results);
   /* Optional, and called after every frame. It may change the state, add rows, and replan. */
   bool (*learn)(GrayStage *stage, GrayError *error);
-  /* Optional, and called at the end of a stream that has had a frame since the last reset. It adds
-   * to the stage's empty results the rows that only the end completes, and may run a job to find
-   * them. They count as one more frame's. The stage is then reset, as by a flush. */
+  /* Optional, and called at the end of a stream that has had a frame since the last reset, or
+   * whose plan has a history. It adds to the stage's empty results the rows that only the end
+   * completes, and may run a job to find them. They count as one more frame's. The stage is then
+   * reset, as by a flush. */
   bool (*add_last_rows)(GrayStage *stage, GrayError *error);
   /* Optional, and called at the end of a stream. It may warn of what was left undone. */
   void (*end)(GrayStage *stage);

@@ -108,7 +108,8 @@ const GrayResults *gray_stage_results(GrayStage *stage);
 /* Whether the end of the stream may complete some rows. If so, the next call makes them the
  * results. It fails with `error` or with the runner's. */
 static inline bool gray_stage_has_last_rows(const GrayStage *stage) {
-  return stage->operation->add_last_rows && stage->plan && !stage->restarted;
+  return stage->operation->add_last_rows && stage->plan &&
+         (!stage->restarted || stage->plan->footprint.history);
 }
 bool gray_stage_add_last_rows(GrayStage *stage, GrayError *error);
 

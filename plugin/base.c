@@ -287,8 +287,9 @@ static gboolean propose_allocation(GstBaseTransform *transform, GstQuery *decide
 /* A frame that has been measured is often not wanted any more, so it is not downloaded early. */
 static gboolean decide_allocation(GstBaseTransform *transform, GstQuery *query) {
   GstGrayBase *self = (GstGrayBase *)transform;
+  const bool changes_pixels = self->stage.plan && !self->stage.plan->keeps_pixels;
   self->download =
-      !gray_leaves_frame(self->stage.operation) &&
+      (!gray_leaves_frame(self->stage.operation) || changes_pixels) &&
       !gst_query_find_allocation_meta(query, gst_gray_device_hint_api_get_type(), NULL);
   if (!gray_allocation_decide(query, &self->owner, &self->has_demands))
     return FALSE;

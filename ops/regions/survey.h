@@ -56,10 +56,10 @@ GRAY_KERNEL_INLINE void gray_claim_open(const GrayLabelling *job, const GraySurv
 
 GRAY_KERNEL_INLINE void gray_note_contact(const GrayLabelling *job, const GraySurvey *survey,
                                           int root, int other) {
-  const uint32_t areas[2] = {job->areas[root], job->areas[other]};
-  if (areas[1] < GRAY_OPEN)
+  if (job->areas[other] < GRAY_OPEN)
     return;
-  const uint32_t places = areas[root < other] << 16 | areas[root > other] % 65536;
+  const uint32_t places =
+      job->areas[gray_min(root, other)] << 16 | job->areas[gray_max(root, other)] % 65536;
   for (uint32_t slot = places * 2654435761U >> (32 - highest_bit(survey->contact_slots));;
        slot = (slot + 1) & (survey->contact_slots - 1)) {
     const uint32_t old = (uint32_t)swap_parent(&survey->contacts[slot].places, 0, (int)places);

@@ -54,6 +54,18 @@ TEST(the_largest_frame_ends_as_a_small_one_does) {
   }
 }
 
+/* Its sums are the greatest that there can be. The device's verdict needs the same ones. */
+TEST(the_largest_region_is_measured_exactly) {
+  g_autoptr(Image) tile = image_flat(GRAY16_LE, TILE, TILE, 65535);
+  g_autoptr(Rig) rig = rig_new(
+      "grayblobs @ select=\"sum==35183835217920,sd==0,weighted-x==32767.5,weighted-y==4095.5,"
+      "angle==0,major>75674.4544,major<75674.4545,minor>9459.3067,minor<9459.3068\"");
+  rig_set_caps(rig, &(Image){GRAY16_LE, WIDEST, TALLEST});
+  gst_harness_push(rig->harness, tiled(tile, WIDEST, TALLEST));
+  g_autoptr(GstStructure) report = next_report(rig->bus, "grayblobs");
+  fail_unless_equals_int(field_of(report, "count"), 1);
+}
+
 TEST(with_too_little_memory_the_largest_frame_is_an_error) {
   g_auto(GStrv) elements = every_element(false);
   g_autoptr(GstBuffer) largest = gst_buffer_new_allocate(NULL, (gsize)2 * WIDEST * TALLEST, NULL);

@@ -489,6 +489,8 @@ TEST(a_flush_starts_afresh_and_a_new_width_ends_the_regions) {
   expect_one(rig, "0 1 0 / 0 0 0", 1, 0);
   expect_one(rig, "0 0 0 / 1 1 1", 0, 0);
   expect_one(rig, "1 1 / 1 1", 3, 3);
+  g_autoptr(Image) never_sent = image_parse(GRAY8, "1");
+  rig_set_caps(rig, never_sent);
   end_stream(rig);
   expect_one(rig, NULL, 4, 4);
 }
