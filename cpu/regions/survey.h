@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-enum { CACHED_SUMS = 512, TABLE_LOCKS = 64 };
+enum { CACHED_SUMS = 1024, TABLE_LOCKS = 64 };
 
 /* A region's parts are gathered here, so that threads seldom meet in the table. */
 typedef struct {

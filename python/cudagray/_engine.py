@@ -79,7 +79,7 @@ class Engine:
         self.gates = any(it.name == "gate" for _, it in self.steps)
         self.stack_origins: list[int] | None = None  # if the last call had a stack
         # Whether a stream must be ended even though every frame came out.
-        self.must_end = any(it.has_last_rows for _, it in self.steps)
+        self.must_end = False
         self.first_warnings: list[str] = []
         # What the end of the stream may need: the paired frames, and how the last one ran.
         self.paired: dict[int, Array] = {}
@@ -91,7 +91,7 @@ class Engine:
 
     def set(self, step: int, name: str, value: Value) -> None:
         self.known = ()
-        self.must_end |= name == "location"
+        self.must_end |= name in ("location", "continuous")
         self.native.set(step, name, value.export() if isinstance(value, Picture) else value)
 
     def start(self, settings: Iterable[Setting]) -> None:
