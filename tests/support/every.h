@@ -24,7 +24,7 @@ static inline GStrv every_element(bool with_custom) {
     if (g_str_equal(name, "graytoyuv"))
       g_strv_builder_add(all, "graytoyuv @ ! capsfilter caps=video/x-raw ! grayfromyuv @");
     else if (g_str_equal(name, "graygate")) /* it needs results, and the trials need every frame */
-      g_strv_builder_add(all, "grayblobs @ ! graygate @ when=count>=0");
+      g_strv_builder_add(all, "graykeep @ ! grayblobs @ ! graygate @ when=count>=0");
     else if (g_str_equal(name, "graymath"))
       g_strv_builder_add(all, "graymath @ op=absdiff value=100 scale=0.7");
     else if (g_str_equal(name, "grayresize"))
