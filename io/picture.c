@@ -119,9 +119,9 @@ GrayPicture *gray_picture_from_plane(const GrayPlane *plane, GrayError *error) {
                                .colours = 1};
   for (int y = 0; y < plane->height; y++) {
     memcpy(row, gray_row(plane, y), gray_row_bytes(plane));
-    for (int x = 0; x < plane->width && plane->swapped; x++)
-      row[x] = GUINT16_SWAP_LE_BE(row[x]);
-    gray_samples_put(&samples, &rows, 0, y, error);
+    if (plane->swapped)
+      gray_samples_swap(row, plane->width);
+    gray_samples_put(&samples, &(GrayTarget){.rows = rows}, 0, y, error);
   }
   return check_finite(picture, &(GrayStackFormat){.type = plane->type, .frames = 1}, 0, error)
              ? g_steal_pointer(&picture)

@@ -25,9 +25,20 @@ typedef struct {
   bool repeat; /* the plane already has these pixels, from another colour */
 } GraySamples;
 
-/* Puts them at (x, y). Fails if colours differ. */
-bool gray_samples_put(const GraySamples *samples, const GrayPlane *rows, int x, int y,
+/* Where samples go. */
+typedef struct {
+  GrayPlane rows;
+  bool maps;   /* the rows are GRAY_U16, and get sample * scale + offset, which must fit them */
+  bool rounds; /* else that must be a whole number */
+  double scale, offset;
+} GrayTarget;
+
+/* Puts them at (x, y). Fails if colours differ, or if a mapped sample does not fit. */
+bool gray_samples_put(const GraySamples *samples, const GrayTarget *target, int x, int y,
                       GrayError *error);
+
+/* Swaps the bytes of 16-bit words, which need not be aligned. */
+void gray_samples_swap(void *words, size_t count);
 
 /* Widens samples of under 16 bits, packed with the highest bit first. */
 void gray_samples_unpack(const uint8_t *packed, int bits, size_t count, uint16_t *words);

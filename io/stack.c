@@ -28,7 +28,7 @@ static bool survey(GrayStack *stack, const char *path, GrayError *error) {
 }
 
 GrayStack *gray_stack_open(const char *property, const char *path, GrayError *error) {
-  g_autoptr(GrayStack) stack = g_new0(GrayStack, 1);
+  g_autoptr(GrayStack) stack = g_atomic_rc_box_new0(GrayStack);
   stack->name = g_strdup_printf("%s=\"%s\"", property, path);
   GrayError cause = {};
   if (survey(stack, path, &cause))
@@ -37,34 +37,54 @@ GrayStack *gray_stack_open(const char *property, const char *path, GrayError *er
   return NULL;
 }
 
-void gray_stack_close(GrayStack *stack) {
-  if (!stack)
-    return;
+GrayStack *gray_stack_share(GrayStack *stack) {
+  return stack ? g_atomic_rc_box_acquire(stack) : NULL;
+}
+
+static void clear(void *data) {
+  GrayStack *stack = data;
   if (stack->tiff)
     gray_tiff_stack_close(stack->tiff);
   if (stack->file >= 0)
     close(stack->file);
   g_free(stack->name);
-  g_free(stack);
+}
+
+void gray_stack_close(GrayStack *stack) {
+  if (stack)
+    g_atomic_rc_box_release_full(stack, clear);
 }
 
 const GrayStackFormat *gray_stack_format(const GrayStack *stack) {
   return &stack->format;
 }
 
+bool gray_stack_fits(const GrayStackFormat *format, const GrayTarget *target) {
+  const GrayPlane *rows = &target->rows;
+  return rows->width == format->width && rows->height == format->height && rows->channels == 1 &&
+         (target->maps ? rows->type == GRAY_U16
+                       : rows->type == GRAY_F32 || rows->type == format->type);
+}
+
 bool gray_stack_read(GrayStack *stack, int frame, int channel, const GrayPlane *rows,
                      GrayError *error) {
+  return gray_stack_fetch(stack, frame, channel, &(GrayTarget){.rows = *rows}, &(GrayStamp){},
+                          error);
+}
+
+bool gray_stack_fetch(GrayStack *stack, int frame, int channel, const GrayTarget *target,
+                      GrayStamp *stamp, GrayError *error) {
   const GrayStackFormat *format = &stack->format;
-  const GrayPlane fitting = gray_plane(NULL, 0, format->width, format->height,
-                                       rows->type == GRAY_F32 ? GRAY_F32 : format->type);
-  g_assert(gray_same_format(rows, &fitting));
+  g_assert(!target || gray_stack_fits(format, target));
+  if (!stack->tiff)
+    *stamp = format->timing.first;
   GrayError cause = {};
   if (frame < 0 || frame >= format->frames || channel < 0 || channel >= format->channels)
     gray_fail(&cause, GRAY_ERROR_SETTINGS,
               "it has frames 0 to %d of channels 0 to %d, and no frame %d of channel %d",
               format->frames - 1, format->channels - 1, frame, channel);
-  else if (stack->tiff ? gray_tiff_stack_read(stack->tiff, frame, channel, rows, &cause)
-                       : gray_png_read(stack->file, rows, &cause))
+  else if (stack->tiff ? gray_tiff_stack_read(stack->tiff, frame, channel, target, stamp, &cause)
+                       : !target || gray_png_read(stack->file, target, &cause))
     return true;
   return gray_stack_fail(stack, &cause, error);
 }

@@ -12,7 +12,7 @@ typedef struct {
   png_structp png;
   png_infop info;
   GrayStackFormat format;
-  const GrayPlane *rows; /* NULL to read only the header */
+  const GrayTarget *target; /* NULL to read only the header */
   png_bytep bytes;
   GrayError *error;
 } Reader;
@@ -76,7 +76,7 @@ static bool put_row(const Reader *reader, png_const_bytep row, int y) {
                                .pixels = reader->format.width,
                                .step = channels,
                                .colours = channels};
-  return gray_samples_put(&samples, reader->rows, 0, y, reader->error);
+  return gray_samples_put(&samples, reader->target, 0, y, reader->error);
 }
 
 static bool read_rows(Reader *reader) {
@@ -110,6 +110,17 @@ static bool read_rows(Reader *reader) {
   return true;
 }
 
+static void add_stamp(Reader *reader) {
+  png_textp texts = NULL;
+  const char *found = NULL;
+  for (int i = png_get_text(reader->png, reader->info, &texts, NULL) - 1; i >= 0; i--)
+    if (g_str_equal(texts[i].key, GRAY_STAMP_KEYWORD))
+      found = texts[i].text;
+  GrayStamp stamp;
+  gray_stamp_parse(found, &stamp);
+  gray_timing_add(&reader->format.timing, &stamp);
+}
+
 static bool decode(Reader *reader) {
   png_structp png = reader->png;
   png_set_read_fn(png, reader, read_bytes);
@@ -127,11 +138,10 @@ static bool decode(Reader *reader) {
                                      .bits = bits,
                                      .frames = 1,
                                      .channels = 1};
-  const GrayPlane *rows = reader->rows;
-  if (!rows)
+  add_stamp(reader);
+  if (!reader->target)
     return gray_samples_check_size(format->width, format->height, reader->error);
-  if (rows->width != format->width || rows->height != format->height ||
-      (rows->type != GRAY_F32 && rows->type != format->type))
+  if (!gray_stack_fits(format, reader->target))
     return gray_fail(reader->error, GRAY_ERROR_SETTINGS, "it has changed since it was opened");
   return read_rows(reader);
 }
@@ -160,6 +170,6 @@ bool gray_png_survey(int file, GrayStackFormat *format, GrayError *error) {
   return done;
 }
 
-bool gray_png_read(int file, const GrayPlane *rows, GrayError *error) {
-  return run(&(Reader){.file = file, .rows = rows, .error = error});
+bool gray_png_read(int file, const GrayTarget *target, GrayError *error) {
+  return run(&(Reader){.file = file, .target = target, .error = error});
 }

@@ -5,6 +5,8 @@
 #include "io/tiff_axes.h"
 #include "io/tiff_messages.h"
 
+#include <pthread.h>
+
 enum { MARKS = 4096 };
 
 /* A page, and its directory in the chain. */
@@ -21,11 +23,14 @@ typedef struct {
 
 struct GrayTiffStack {
   int file;
-  GAsyncQueue *idle; /* of cursors; nothing else changes once the stack is open */
+  pthread_mutex_t lock;
+  GQueue idle; /* of cursors; nothing else changes once the stack is open */
   GrayTiffPage first;
   GrayTiffAxes axes;
   int pages;
   bool back_to_back;     /* all pages lie behind the first directory */
+  bool has_others;       /* the chain has directories that are not pages */
+  uint64_t stamps;       /* the offset of the table for pages behind the first, or 0 */
   int spacing;           /* doubles whenever the marks are used up */
   uint64_t marks[MARKS]; /* the links of pages 0, spacing, 2 * spacing and so on */
 };
@@ -51,6 +56,28 @@ static Kind select_link(GrayTiffFile *file, uint64_t link, GrayError *error) {
   return kind;
 }
 
+/* Of the selected directory. */
+static GrayStamp own_stamp(const GrayTiffFile *file) {
+  const char *text = NULL;
+  TIFFGetField(file->tiff, TIFFTAG_PAGENAME, &text);
+  GrayStamp stamp;
+  gray_stamp_parse(text, &stamp);
+  return stamp;
+}
+
+/* The page's directory, or the lone one, is selected. */
+static GrayStamp stamp_of(const GrayTiffStack *stack, const GrayTiffFile *file, int64_t page) {
+  if (!stack->back_to_back || page == 0)
+    return own_stamp(file);
+  char text[GRAY_STAMP_BYTES + 1] = {};
+  const bool found =
+      stack->stamps && gray_tiff_file_read(file, stack->stamps + page * GRAY_STAMP_BYTES, text,
+                                           GRAY_STAMP_BYTES, &(GrayError){});
+  GrayStamp stamp;
+  gray_stamp_parse(found ? text : NULL, &stamp);
+  return stamp;
+}
+
 static void add_page(GrayTiffStack *stack, uint64_t link) {
   if (stack->pages == MARKS * stack->spacing) {
     for (int i = 0; i < MARKS / 2; i++)
@@ -63,8 +90,8 @@ static void add_page(GrayTiffStack *stack, uint64_t link) {
 }
 
 /* A damaged directory counts as a last page, so that its error comes after the good frames. */
-static bool count_pages(GrayTiffStack *stack, GrayTiffFile *file, uint64_t *damaged,
-                        GrayError *error) {
+static bool count_pages(GrayTiffStack *stack, GrayTiffFile *file, GrayTiming *timing,
+                        uint64_t *damaged, GrayError *error) {
   uint64_t remembered = 0; /* renewed at each power of two, so any loop comes back to it */
   for (uint64_t link = file->first, steps = 1; link && !*damaged; steps++) {
     if (link == remembered || steps > GRAY_MAX_PIXELS)
@@ -74,8 +101,13 @@ static bool count_pages(GrayTiffStack *stack, GrayTiffFile *file, uint64_t *dama
     const Kind kind = select_link(file, link, &(GrayError){});
     if (kind != OTHER)
       add_page(stack, link);
+    if (kind == PAGE) {
+      const GrayStamp stamp = own_stamp(file);
+      gray_timing_add(timing, &stamp);
+    }
     if (kind == DAMAGED)
       *damaged = link;
+    stack->has_others |= kind == OTHER;
     link = gray_tiff_file_next(file, link);
   }
   if (stack->pages == 0) /* one level of a pyramid, saved by itself */
@@ -90,7 +122,8 @@ static bool go_to_page(const GrayTiffStack *stack, Cursor *cursor, int page, Gra
     place = mark;
   while (place.page < page) {
     place.link = gray_tiff_file_next(cursor->file, place.link);
-    const Kind kind = select_link(cursor->file, place.link, error);
+    const Kind kind =
+        stack->has_others || !place.link ? select_link(cursor->file, place.link, error) : PAGE;
     if (kind == DAMAGED)
       return false;
     place.page += kind == PAGE;
@@ -120,12 +153,28 @@ static void count_pages_behind(GrayTiffStack *stack, const GrayTiffFile *file, u
   stack->pages = (int)MIN(promised, (file->size - start) / bytes + 1);
 }
 
+/* A last page that is cut short does not count. */
+static GrayTiming time_pages_behind(GrayTiffStack *stack, const GrayTiffFile *file) {
+  const char *description = NULL;
+  TIFFGetField(file->tiff, TIFFTAG_IMAGEDESCRIPTION, &description);
+  stack->stamps = gray_stamp_table(description);
+  const uint64_t whole = (file->size - stack->first.plain) / plain_bytes(&stack->first);
+  GrayTiming timing = {};
+  for (int page = 0; page < stack->pages && (uint64_t)page < whole; page++) {
+    const GrayStamp stamp = stamp_of(stack, file, page);
+    gray_timing_add(&timing, &stamp);
+  }
+  return timing;
+}
+
 static bool survey(GrayTiffStack *stack, Cursor *cursor, GrayStackFormat *format,
                    GrayError *error) {
   const GrayTiffPage *first = &stack->first;
   GrayTiffAxes *axes = &stack->axes;
+  GrayTiming timing = {};
   uint64_t damaged = 0;
-  if (!count_pages(stack, cursor->file, &damaged, error) || !go_to_page(stack, cursor, 0, error) ||
+  if (!count_pages(stack, cursor->file, &timing, &damaged, error) ||
+      !go_to_page(stack, cursor, 0, error) ||
       !gray_tiff_page_describe(cursor->file, &stack->first, error))
     return false;
   *axes = gray_tiff_axes(cursor->file, first);
@@ -142,7 +191,11 @@ static bool survey(GrayTiffStack *stack, Cursor *cursor, GrayStackFormat *format
       .type = first->type,
       .bits = first->bits,
       .frames = (int)(planes / round * axes->run + MIN(planes % round, axes->run)),
-      .channels = axes->channels};
+      .channels = axes->channels,
+      .uneven = axes->channels > 1 && planes % round != 0,
+      .has_series = axes->series && planes > axes->series,
+      .timing = stack->back_to_back ? time_pages_behind(stack, cursor->file) : timing};
+  gray_rate_from_period(axes->period, format->rate);
   return true;
 }
 
@@ -162,26 +215,38 @@ static bool check_like_first(const GrayTiffPage *page, const GrayTiffPage *first
 }
 
 static bool read_plane(const GrayTiffStack *stack, Cursor *cursor, int64_t number, int plane,
-                       const GrayPlane *rows, GrayError *error) {
+                       const GrayTarget *target, GrayStamp *stamp, GrayError *error) {
   GrayTiffPage page = stack->first;
   if (number >= stack->pages)
     return gray_fail(error, GRAY_ERROR_SETTINGS, "the file ends before it");
   if (!go_to_page(stack, cursor, stack->back_to_back ? 0 : (int)number, error))
     return false;
+  *stamp = stamp_of(stack, cursor->file, number);
+  if (!target)
+    return true;
   if (stack->back_to_back)
     page.plain += number * plain_bytes(&page);
   else if (!gray_tiff_page_describe(cursor->file, &page, error) ||
            !check_like_first(&page, &stack->first, error))
     return false;
-  return gray_tiff_page_read(cursor->file, &page, plane, rows, error);
+  return gray_tiff_page_read(cursor->file, &page, plane, target, error);
 }
 
-static Cursor *take_cursor(const GrayTiffStack *stack, GrayError *error) {
-  Cursor *cursor = g_async_queue_try_pop(stack->idle);
+static Cursor *take_cursor(GrayTiffStack *stack, GrayError *error) {
+  pthread_mutex_lock(&stack->lock);
+  Cursor *cursor = g_queue_pop_head(&stack->idle);
+  pthread_mutex_unlock(&stack->lock);
   if (cursor)
     return cursor;
   const Cursor fresh = {.file = gray_tiff_file_open(stack->file, error)};
   return fresh.file ? g_memdup2(&fresh, sizeof fresh) : NULL;
+}
+
+static void put_back(GrayTiffStack *stack, Cursor *cursor) {
+  pthread_mutex_lock(&stack->lock);
+  if (cursor)
+    g_queue_push_head(&stack->idle, cursor);
+  pthread_mutex_unlock(&stack->lock);
 }
 
 static void free_cursor(void *cursor) {
@@ -192,14 +257,13 @@ static void free_cursor(void *cursor) {
 GrayTiffStack *gray_tiff_stack_open(int file, GrayStackFormat *format, GrayError *error) {
   GrayTiffStack *stack = g_new0(GrayTiffStack, 1);
   stack->file = file;
-  stack->idle = g_async_queue_new_full(free_cursor);
+  pthread_mutex_init(&stack->lock, NULL);
   stack->spacing = 1;
   gray_tiff_listen();
   Cursor *cursor = take_cursor(stack, error);
   const bool done = cursor && survey(stack, cursor, format, error);
   gray_tiff_stop_listening();
-  if (cursor)
-    g_async_queue_push(stack->idle, cursor);
+  put_back(stack, cursor);
   if (!done)
     g_clear_pointer(&stack, gray_tiff_stack_close);
   return stack;
@@ -207,13 +271,14 @@ GrayTiffStack *gray_tiff_stack_open(int file, GrayStackFormat *format, GrayError
 
 void gray_tiff_stack_close(GrayTiffStack *stack) {
   gray_tiff_listen();
-  g_async_queue_unref(stack->idle);
+  g_queue_clear_full(&stack->idle, free_cursor);
   gray_tiff_stop_listening();
+  pthread_mutex_destroy(&stack->lock);
   g_free(stack);
 }
 
-bool gray_tiff_stack_read(GrayTiffStack *stack, int frame, int channel, const GrayPlane *rows,
-                          GrayError *error) {
+bool gray_tiff_stack_read(GrayTiffStack *stack, int frame, int channel, const GrayTarget *target,
+                          GrayStamp *stamp, GrayError *error) {
   const int run = stack->axes.run;
   const int64_t plane =
       ((int64_t)(frame / run) * stack->axes.channels + channel) * run + frame % run;
@@ -221,11 +286,10 @@ bool gray_tiff_stack_read(GrayTiffStack *stack, int frame, int channel, const Gr
   GrayError cause = {};
   gray_tiff_listen();
   Cursor *cursor = take_cursor(stack, &cause);
-  const bool done =
-      cursor && read_plane(stack, cursor, page, (int)(plane % stack->first.planes), rows, &cause);
+  const bool done = cursor && read_plane(stack, cursor, page, (int)(plane % stack->first.planes),
+                                         target, stamp, &cause);
   gray_tiff_stop_listening();
-  if (cursor)
-    g_async_queue_push(stack->idle, cursor);
+  put_back(stack, cursor);
   if (done)
     return true;
   if (stack->pages == 1 && page == 0)

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <glib.h>
+#include <libdeflate.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -84,6 +85,8 @@ GrayTiffFile *gray_tiff_file_open(int descriptor, GrayError *error) {
 
 void gray_tiff_file_close(GrayTiffFile *file) {
   g_clear_pointer(&file->tiff, TIFFClose);
+  g_clear_pointer(&file->inflater, libdeflate_free_decompressor);
+  g_free(file->stored);
   g_free(file);
 }
 

@@ -13,6 +13,11 @@ typedef struct {
   bool big, big_endian;
   uint64_t first, directory; /* the offsets of the first directory, and of the selected one */
   TIFF *tiff;                /* holds the selected one; NULL if that could not be read */
+
+  /* What gray_tiff_inflate keeps between calls. */
+  struct libdeflate_decompressor *inflater;
+  void *stored;
+  size_t stored_size;
 } GrayTiffFile;
 
 GrayTiffFile *gray_tiff_file_open(int file, GrayError *error);

@@ -1,6 +1,8 @@
 /* libtiff's whole-image call gives only 8-bit RGBA, so this reads the strips or tiles itself. */
 #include "io/tiff_page.h"
 
+#include "io/tiff_deflate.h"
+
 #include <glib.h>
 
 enum { BAND_BYTES = 1 << 17 }; /* plain rows come in bands that stay in the cache */
@@ -98,6 +100,10 @@ static uint64_t find_plain_rows(TIFF *tiff, const GrayTiffPage *page) {
 }
 
 static bool describe_blocks(TIFF *tiff, GrayTiffPage *page, GrayError *error) {
+  const int compression = short_tag(tiff, TIFFTAG_COMPRESSION);
+  page->deflated =
+      (compression == COMPRESSION_ADOBE_DEFLATE || compression == COMPRESSION_DEFLATE) &&
+      short_tag(tiff, TIFFTAG_FILLORDER) == FILLORDER_MSB2LSB;
   page->tiled = TIFFIsTiled(tiff);
   const int64_t width = page->tiled ? long_tag(tiff, TIFFTAG_TILEWIDTH) : (int64_t)page->width;
   const int64_t height = page->tiled
@@ -129,12 +135,13 @@ bool gray_tiff_page_describe(const GrayTiffFile *file, GrayTiffPage *page, GrayE
 }
 
 typedef struct {
-  const GrayTiffFile *file;
+  GrayTiffFile *file;
   const GrayTiffPage *page;
-  const GrayPlane *rows;
+  const GrayTarget *target;
   GrayError *error;
   int sample, slice;
   bool repeat;
+  bool direct; /* each block is read into its place in the target */
   uint8_t *block;
   uint16_t *words;              /* one row, unpacked */
   GrayTiffArray offsets, sizes; /* of a volume's blocks */
@@ -144,19 +151,47 @@ static bool is_volume(const GrayTiffPage *page) {
   return page->depth > 1 || page->block_depth > 1;
 }
 
+static void order_bytes(const Reader *reader, size_t bytes) {
+  const int swapped_bits = TIFFIsByteSwapped(reader->file->tiff) ? reader->page->bits : 0;
+  if (swapped_bits == 16)
+    gray_samples_swap(reader->block, bytes / 2);
+  if (swapped_bits == 32)
+    TIFFSwabArrayOfLong((uint32_t *)reader->block, (tmsize_t)bytes / 4);
+  if (swapped_bits == 64)
+    TIFFSwabArrayOfLong8((uint64_t *)reader->block, (tmsize_t)bytes / 8);
+}
+
 static bool fetch_plain(const Reader *reader, int top, size_t bytes) {
   const GrayTiffPage *page = reader->page;
   if (!gray_tiff_file_read(reader->file, page->plain + top * page->row_bytes, reader->block, bytes,
                            reader->error))
     return false;
-  const int swapped_bits = TIFFIsByteSwapped(reader->file->tiff) ? page->bits : 0;
-  uint16_t *words = (uint16_t *)reader->block;
-  for (size_t i = 0; swapped_bits == 16 && i < bytes / 2; i++) /* libtiff's is not vectorised */
-    words[i] = __builtin_bswap16(words[i]);
-  if (swapped_bits == 32)
-    TIFFSwabArrayOfLong((uint32_t *)reader->block, (tmsize_t)bytes / 4);
-  if (swapped_bits == 64)
-    TIFFSwabArrayOfLong8((uint64_t *)reader->block, (tmsize_t)bytes / 8);
+  order_bytes(reader, bytes);
+  return true;
+}
+
+static bool inflate_block(const Reader *reader, uint64_t index, size_t bytes) {
+  GrayTiffFile *file = reader->file;
+  const bool volume = is_volume(reader->page);
+  const uint64_t offset = volume ? gray_tiff_file_item(file, reader->offsets, index)
+                                 : TIFFGetStrileOffset(file->tiff, index);
+  const uint64_t size = volume ? gray_tiff_file_item(file, reader->sizes, index)
+                               : TIFFGetStrileByteCount(file->tiff, index);
+  return gray_tiff_inflate(file, offset, size, reader->block, bytes, reader->error);
+}
+
+/* False for a rare predictor. libtiff then decodes the block again, now that it is known to be
+ * whole. */
+static bool finish_inflated(const Reader *reader, size_t bytes) {
+  const GrayTiffPage *page = reader->page;
+  const int predictor = short_tag(reader->file->tiff, TIFFTAG_PREDICTOR);
+  const bool adds =
+      predictor == PREDICTOR_HORIZONTAL && page->step == 1 && (page->bits == 8 || page->bits == 16);
+  if (predictor != PREDICTOR_NONE && !adds)
+    return false;
+  order_bytes(reader, bytes);
+  if (adds)
+    gray_tiff_accumulate(reader->block, page->row_bytes, bytes, page->bits);
   return true;
 }
 
@@ -190,6 +225,10 @@ static bool fetch(const Reader *reader, int left, int top) {
   const uint64_t layer = (uint64_t)reader->sample * gray_div_up(page->depth, page->block_depth) +
                          reader->slice / page->block_depth;
   const uint64_t index = layer * gray_div_up(page->height, page->block_height) * across + in_slice;
+  if (page->deflated && !inflate_block(reader, index, bytes))
+    return false;
+  if (page->deflated && finish_inflated(reader, bytes))
+    return true;
   if (is_volume(page))
     return fetch_of_volume(reader, index, in_slice, bytes);
   return (page->tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(
@@ -211,36 +250,51 @@ static bool put(const Reader *reader, int left, int top) {
     if (reader->words)
       gray_samples_unpack(row, page->bits, (size_t)samples.pixels * page->step, reader->words);
     samples.data = reader->words ? (const void *)reader->words : row;
-    if (!gray_samples_put(&samples, reader->rows, left, y, reader->error))
+    if (!gray_samples_put(&samples, reader->target, left, y, reader->error))
       return false;
   }
   return true;
 }
 
-static bool read_blocks(const Reader *reader) {
+static bool read_blocks(Reader *reader) {
   const GrayTiffPage *page = reader->page;
   for (int top = 0; top < page->height; top += page->block_height)
-    for (int left = 0; left < page->width; left += page->block_width)
-      if (!fetch(reader, left, top) || !put(reader, left, top))
+    for (int left = 0; left < page->width; left += page->block_width) {
+      if (reader->direct)
+        reader->block = gray_row(&reader->target->rows, top);
+      if (!fetch(reader, left, top) || !(reader->direct || put(reader, left, top)))
         return false;
+    }
   return true;
 }
 
-bool gray_tiff_page_read(const GrayTiffFile *file, const GrayTiffPage *page, int plane,
-                         const GrayPlane *rows, GrayError *error) {
+static bool is_laid_out_alike(const GrayTiffPage *page, const GrayTarget *target) {
+  const GrayPlane *rows = &target->rows;
+  return !page->tiled && page->step == 1 && page->colours == 1 && !target->maps &&
+         page->stored == (GrayStoredType)rows->type && page->bits == gray_depth(rows) &&
+         rows->stride == (ptrdiff_t)page->row_bytes &&
+         (uintptr_t)rows->data % gray_pixel_bytes(rows) == 0;
+}
+
+bool gray_tiff_page_read(GrayTiffFile *file, const GrayTiffPage *page, int plane,
+                         const GrayTarget *target, GrayError *error) {
+  const bool direct = is_laid_out_alike(page, target);
   const bool packed = page->bits % 8 != 0;
   g_autofree uint8_t *block =
-      gray_samples_allocate(page->row_bytes * page->block_height * page->block_depth, error);
+      direct
+          ? NULL
+          : gray_samples_allocate(page->row_bytes * page->block_height * page->block_depth, error);
   g_autofree uint16_t *words =
       packed ? gray_samples_allocate(sizeof *words * page->block_width * page->step, error) : NULL;
-  if (!block || (packed && !words))
+  if ((!direct && !block) || (packed && !words))
     return false;
   Reader reader = {.file = file,
                    .page = page,
-                   .rows = rows,
+                   .target = target,
                    .error = error,
                    .sample = plane / page->depth,
                    .slice = plane % page->depth,
+                   .direct = direct,
                    .block = block,
                    .words = words};
   if (is_volume(page)) {

@@ -13,7 +13,7 @@ typedef struct {
   int planes;
   int colours; /* samples that show one level, and must agree */
   int step;    /* interleaved samples */
-  bool tiled;
+  bool tiled, deflated;
   int block_width, block_height, block_depth; /* of a strip or tile */
   size_t row_bytes;                           /* of a block */
   uint64_t plain; /* the offset of the rows, if they just follow one another; else 0 */
@@ -21,5 +21,5 @@ typedef struct {
 
 /* Both are about the selected directory. */
 bool gray_tiff_page_describe(const GrayTiffFile *file, GrayTiffPage *page, GrayError *error);
-bool gray_tiff_page_read(const GrayTiffFile *file, const GrayTiffPage *page, int plane,
-                         const GrayPlane *rows, GrayError *error);
+bool gray_tiff_page_read(GrayTiffFile *file, const GrayTiffPage *page, int plane,
+                         const GrayTarget *target, GrayError *error);

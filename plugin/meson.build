@@ -7,6 +7,7 @@ plugin_sources = files(
   'files/filesink.c', 'files/start_settings.c',
   'memory/allocation.c', 'memory/host_pool.c', 'memory/memory.c', 'memory/pool.c', 'memory/promise.c',
   'memory/registered.c',
+  'files/filesrc.c', 'files/lookahead.c',
   'pair/graypair.c', 'pair/intake.c', 'pair/matcher.c', 'pair/meeting.c',
   'yuv/fromyuv.c', 'yuv/luma.c', 'yuv/toyuv.c', 'yuv/yuv.c',
 )

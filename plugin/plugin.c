@@ -4,6 +4,7 @@
 #include "ops/operations.h"
 #include "plugin/api.h"
 #include "plugin/files/filesink.h"
+#include "plugin/files/filesrc.h"
 #include "plugin/gate.h"
 #include "plugin/keep.h"
 #include "plugin/pair/graypair.h"
@@ -35,6 +36,7 @@ static gboolean plugin_init(GstPlugin *plugin) {
       gst_element_register(plugin, "grayfromyuv", GST_RANK_NONE, gst_gray_fromyuv_get_type()) &&
       gst_element_register(plugin, "grayfilesink", GST_RANK_NONE, gst_gray_file_sink_get_type()) &&
       gst_element_register(plugin, "graytoyuv", GST_RANK_NONE, gst_gray_toyuv_get_type()) &&
+      gst_element_register(plugin, "grayfilesrc", GST_RANK_NONE, gst_gray_file_src_get_type()) &&
       gst_element_register(plugin, "graygate", GST_RANK_NONE, gst_gray_gate_get_type()) &&
       gst_element_register(plugin, "graykeep", GST_RANK_NONE, gst_gray_keep_get_type()) &&
       gst_element_register(plugin, "graypair", GST_RANK_NONE, gst_gray_pair_get_type()) &&

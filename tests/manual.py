@@ -12,7 +12,12 @@ gi.require_version("Gst", "1.0")
 from gi.repository import GObject, Gst  # noqa: E402
 
 DOCS = Path(__file__).parent.parent / "docs"
-PLUGIN_ONLY = ["grayfilesink", "grayfromyuv", "graytoyuv"]  # the reference has the rest
+PLUGIN_ONLY = [
+    "grayfilesink",
+    "grayfilesrc",
+    "grayfromyuv",
+    "graytoyuv",
+]  # the reference has the rest
 COMMON = "Every element"
 
 

@@ -9,7 +9,7 @@ pixel_suites = [
   'measures', 'spots', 'stats', 'temporal', 'threshold',
 ]
 other_suites = [
-  'buffers', 'chains', 'depth', 'devices', 'fields', 'flatfield', 'joining', 'kept', 'metas',
+  'buffers', 'chains', 'depth', 'devices', 'fields', 'filesrc', 'flatfield', 'joining', 'kept', 'metas',
   'negotiation', 'pair', 'pipelines', 'settings', 'sizes', 'skipping', 'stops', 'survival', 'yuv',
 ]
 other_suites += ['gate']
@@ -160,6 +160,8 @@ readers = shared_library('readers', io_sources, link_with: library, include_dire
 test('readers', python, args: files('readers.py'), suite: 'python', env: script_environment,
   depends: [plugin, bridge, readers], timeout: 300)
 
+test('playback', python, args: files('playback.py'), suite: 'python', env: script_environment,
+  depends: [plugin, bridge], timeout: 300)
 test('recording', python, args: [files('recording.py'), 'Recording'], suite: 'python',
   env: script_environment, depends: plugin, timeout: 300)
 test('long-recording', python, args: [files('recording.py'), 'LongRecording'], suite: 'heavy',

@@ -15,6 +15,7 @@ static void set_property(GObject *object, guint id, const GValue *given, GParamS
   GST_OBJECT_LOCK(object);
   gray_value_clear(&settings->values[id - 1]);
   settings->values[id - 1] = gray_value_copy(&value);
+  settings->given |= GRAY_BIT(id - 1);
   const bool started = settings->started;
   GST_OBJECT_UNLOCK(object);
   GrayError warning = {};
@@ -56,6 +57,16 @@ void gray_start_settings_clear(GrayStartSettings *settings) {
   for (int row = 0; settings->rows[row].name; row++)
     gray_value_clear(&settings->values[row]);
   g_free(settings->values);
+}
+
+bool gray_start_settings_has(GrayStartSettings *settings, const char *name) {
+  int row = 0;
+  while (!g_str_equal(settings->rows[row].name, name))
+    row++;
+  GST_OBJECT_LOCK(settings->element);
+  const bool given = settings->given & GRAY_BIT(row);
+  GST_OBJECT_UNLOCK(settings->element);
+  return given;
 }
 
 bool gray_start_settings_start(GrayStartSettings *settings, void *fields, GrayError *error) {

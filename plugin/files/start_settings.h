@@ -9,6 +9,7 @@ typedef struct {
   GstElement *element; /* whose lock guards the rest */
   const GrayParameter *rows;
   GrayValue *values;
+  uint32_t given; /* a bit for each row that the user has set */
   bool started;
 } GrayStartSettings;
 
@@ -20,6 +21,9 @@ void gray_start_settings_install(GObjectClass *klass, const char *name, const Gr
 void gray_start_settings_init(GrayStartSettings *settings, GstElement *element,
                               const GrayParameter *rows);
 void gray_start_settings_clear(GrayStartSettings *settings);
+
+/* Whether the user has set it. */
+bool gray_start_settings_has(GrayStartSettings *settings, const char *name);
 
 /* Checks the values and copies them to the rows' fields in `fields`, whose texts the caller frees.
  * Until gray_start_settings_stop, a change is warned of and waits. */

@@ -1,9 +1,10 @@
-/* libFuzzer's entry for what users type (masks, matrices, regions, conditions) and for their PNG
- * and TIFF files. */
+/* libFuzzer's entry for what users type (masks, matrices, regions, conditions, rates, names) and
+ * for their PNG and TIFF files. */
 #include "core/condition.h"
+#include "io/listing.h"
 #include "io/picture.h"
+#include "io/playlist.h"
 #include "io/region.h"
-#include "io/stack.h"
 #include "ops/morph/shape.h"
 
 #include <glib.h>
@@ -37,6 +38,16 @@ static void try_text(const uint8_t *data, size_t size) {
   g_autoptr(GArray) boxes = gray_regions_parse(text, &errors[3]);
   if (is_accepted(boxes, &errors[3]))
     g_assert_true(boxes->len > 0);
+
+  int rate[2] = {};
+  if (gray_rate_parse(text, rate))
+    g_assert_true(rate[0] > 0 && rate[1] > 0);
+
+  const char *tail = text + strlen(text) / 2;
+  g_autofree char *head = g_strndup(text, tail - text);
+  const int order = gray_compare_names(head, tail);
+  g_assert_true((order < 0) == (gray_compare_names(tail, head) > 0));
+  g_assert_true((order == 0) == g_str_equal(head, tail));
 }
 
 static void try_condition(const uint8_t *data, size_t size) {
@@ -101,6 +112,28 @@ static void try_stack(const char *path) {
   }
 }
 
+static void try_playlist(const char *path, bool scales) {
+  GrayError error = {};
+  const GrayPlaylistRequest request = {
+      .location = path, .scales = scales, .scale = 0.5, .offset = 99, .threads = 1};
+  g_autoptr(GrayPlaylist) list = gray_playlist_open(&request, &(GrayError){}, &error);
+  if (!is_accepted(list, &error))
+    return;
+  const GrayPlaylistFormat *format = gray_playlist_format(list);
+  g_assert_true(format->frames > 0 && format->rate[0] > 0 && format->rate[1] > 0);
+  g_assert_true(format->end <= INT64_MAX && format->depth <= gray_depth(&format->layout));
+  const int64_t middle = gray_playlist_frame_at(list, format->end / 2);
+  g_assert_true(middle >= 0 && middle <= format->frames);
+  GrayPlane rows = format->layout;
+  if (rows.width * rows.height > 1 << 16)
+    return;
+  g_autofree void *samples = rows.data = g_malloc(gray_plane_bytes(&rows));
+  rows.stride = (ptrdiff_t)gray_row_bytes(&rows);
+  GrayFrameTime time = {};
+  if (is_accepted(gray_playlist_read(list, format->frames / 2, &rows, &time, &error), &error))
+    g_assert_true(time.start + time.duration <= INT64_MAX);
+}
+
 static void try_file(const uint8_t *data, size_t size) {
   g_autofree uint8_t *bytes = g_memdup2(data, size);
   if (size > 0 && bytes[0] == 0x89)
@@ -109,6 +142,7 @@ static void try_file(const uint8_t *data, size_t size) {
   g_assert_true(write(file, bytes, size) == (ssize_t)size);
   g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
   try_stack(path);
+  try_playlist(path, size % 2);
   close(file);
 }
 

@@ -36,6 +36,11 @@ public class Files {
     ImagePlus channels = ramps(3, 16);
     channels.setDimensions(3, 1, 1);
     new FileSaver(channels).saveAsTiffStack(folder + "channels.tif");
+    ImagePlus timed = ramps(3, 16);
+    timed.setDimensions(1, 1, 3);
+    timed.getCalibration().frameInterval = 250;
+    timed.getCalibration().setTimeUnit("\u00b5s");
+    new FileSaver(timed).saveAsTiffStack(folder + "timed.tif");
 
     ImageProcessor ours = IJ.openImage(folder + "ours.tif").getProcessor();
     for (float sample : (float[]) ours.getPixels()) System.out.println((double) sample);
