@@ -28,9 +28,9 @@ Format = tuple[tuple[int, ...], Any]  # a shape and a dtype
 _LONGEST = 2**31 - 1  # of the sides that the C library can be told; it takes far less
 
 
-def _check_frames(frames: Array, gives_pixels: bool) -> None:
+def _check_frames(frames: Array, levels_matter: bool) -> None:
     name = dtype_name(frames.dtype)
-    if name not in GRAY_DTYPES and (name != "bool" or gives_pixels):
+    if name not in GRAY_DTYPES and (name != "bool" or levels_matter):
         raise TypeError(f"the frames' dtype is {name}, and must be uint8 or uint16")
     shape = tuple(frames.shape)
     if len(shape) not in (2, 3):
@@ -79,7 +79,7 @@ class Engine:
         self.gates = any(it.name == "gate" for _, it in self.steps)
         self.stack_origins: list[int] | None = None  # if the last call had a stack
         # Whether a stream must be ended even though every frame came out.
-        self.must_end = any(it.has_last_rows for _, it in self.steps)
+        self.must_end = False
         self.first_warnings: list[str] = []
         # What the end of the stream may need: the paired frames, and how the last one ran.
         self.paired: dict[int, Array] = {}
@@ -91,7 +91,7 @@ class Engine:
 
     def set(self, step: int, name: str, value: Value) -> None:
         self.known = ()
-        self.must_end |= name == "location"
+        self.must_end |= name in ("location", "continuous")
         self.native.set(step, name, value.export() if isinstance(value, Picture) else value)
 
     def start(self, settings: Iterable[Setting]) -> None:
@@ -114,7 +114,8 @@ class Engine:
 
     def learn(self, library: Library, frames: Array, out: Array, gives_pixels: bool) -> None:
         self.known = ()
-        _check_frames(frames, gives_pixels or out is not None)
+        takes_masks = any(it.name == "mask" for _, it in self.steps[:1])
+        _check_frames(frames, (gives_pixels or out is not None) and not takes_masks)
         if out is not None:
             _check_out(library, frames, out, self.may_skip)
         self.is_one_frame = frames.ndim == 2 and 0 not in frames.shape
