@@ -13,84 +13,89 @@ template <bool Bends> struct Warp {
   ByteOrder src_order, dst_order;
   GrayWarp warp;
 
-  /* One that is not all inside the frame. */
-  __device__ WidePacket edge_packet(int left, int y) const {
-    const WidePacket stored = packets.clamped(left / packet_pixels, y);
-    const bool is_shown = warp.replicates || (unsigned)y < (unsigned)src.height;
+  /* Puts the border where a packet in native order is not inside the frame. */
+  __device__ void add_border(WidePacket &packet, int left, int y) const {
+    const bool has_pixels = left >= 0 && (warp.replicates || (unsigned)y < (unsigned)src.height);
+    if (has_pixels && left + packet_pixels <= src.width)
+      return;
     const uint32_t border = gray_bordered(&warp, &src, left < 0 ? -1 : src.width, y) *
                             (DEPTH == 8 ? 0x01010101 : 0x00010001);
-    WidePacket packet;
 #pragma unroll
     for (int i = 0; i < 4; i++) {
-      const uint32_t inside =
-          left >= 0 && is_shown ? first_pixels(src.width - left - i * word_pixels) : 0;
-      packet.word[i] = (src_order.reorder(stored.word[i]) & inside) | (border & ~inside);
+      const uint32_t inside = has_pixels ? first_pixels(src.width - left - i * word_pixels) : 0;
+      packet.word[i] = (packet.word[i] & inside) | (border & ~inside);
     }
-    return packet;
   }
 
-  /* To shared memory, from column `left`, which starts a packet. An odd `pitch` in words spreads
-   * a column of the box over the banks. */
-  __device__ void copy_box(int left, int top, int across, int height, int pitch) const {
-    constexpr int together = 3; /* loads in flight */
-    uint32_t *box = shared_memory<uint32_t>();
+  /* To shared memory, from the packet `first` on. A row there has one word to spare, since an odd
+   * pitch spreads a column of the box over the banks. */
+  __device__ void copy_box(int first, int top, int across, int height) const {
+    constexpr int together = DEPTH == 16 && !Bends ? 5 : 3; /* all of a usual box's loads */
     const int count = across * height;
     const uint32_t reciprocal = (1U << 20) / across + 1; /* exact up to 2^20 / across */
-    const bool is_inside = left >= 0 && top >= 0 && left + across * packet_pixels <= src.width &&
+    const bool is_inside = first >= 0 && top >= 0 &&
+                           (first + across) * packet_pixels <= src.width &&
                            top + height <= src.height;
-    const auto store = [&](int index, const WidePacket &packet, ByteOrder order) {
-      uint32_t *to = box + (index * reciprocal >> 20) * (pitch - 4 * across) + 4 * index;
-#pragma unroll
-      for (int i = 0; i < 4; i++)
-        to[i] = order.reorder(packet.word[i]);
-    };
-    int index = (int)(threadIdx.y * tile_side + threadIdx.x);
-    for (; is_inside && index < count; index += together * threads) {
+#pragma unroll 1
+    for (int start = (int)(threadIdx.y * tile_side + threadIdx.x); start < count;
+         start += together * threads) {
       WidePacket loaded[together];
 #pragma unroll
       for (int i = 0; i < together; i++) {
-        const int at = gray_min(index + i * threads, count - 1), y = (int)(at * reciprocal >> 20);
-        loaded[i] = packets(left / packet_pixels + at - y * across, top + y);
+        const int index = gray_min(start + i * threads, count - 1),
+                  y = (int)(index * reciprocal >> 20);
+        loaded[i] = packets(gray_clamp(first + index - y * across, 0, packets.width - 1),
+                            gray_clamp(top + y, 0, packets.height - 1));
       }
 #pragma unroll
-      for (int i = 0; i < together; i++)
-        if (index + i * threads < count)
-          store(index + i * threads, loaded[i], src_order);
-    }
-    for (; index < count; index += threads) {
-      const int y = (int)(index * reciprocal >> 20);
-      store(index, edge_packet(left + (index - y * across) * packet_pixels, top + y), {});
+      for (int i = 0; i < together; i++) {
+        const int index = start + i * threads, y = (int)(index * reciprocal >> 20);
+        if (index >= count)
+          break;
+#pragma unroll
+        for (uint32_t &word : loaded[i].word)
+          word = src_order.reorder(word);
+        if (!is_inside)
+          add_border(loaded[i], (first + index - y * across) * packet_pixels, top + y);
+#pragma unroll
+        for (int word = 0; word < 4; word++)
+          shared_memory<uint32_t>()[4 * index + y + word] = loaded[i].word[word];
+      }
     }
   }
 
-  /* As gray_between_rows, which avoids the wide products that are cheap here. */
-  __device__ static uint32_t between_rows(uint32_t above, uint32_t below, uint32_t fraction) {
-    return (uint32_t)(((uint64_t)above * (GRAY_ONE_PIXEL - fraction) + (1U << 31) +
-                       (uint64_t)below * fraction) >>
-                      32);
+  /* The result of bilinear.h, which avoids the wide products that are cheap here. The halves that
+   * are added to the rows become the half that rounds the sum. */
+  __device__ static uint32_t blend(const pixel *above, const pixel *below, uint32_t right,
+                                   uint32_t down) {
+    constexpr uint32_t one = GRAY_ONE_PIXEL;
+    const uint32_t upper = above[0] * (one - right) + one / 2 + above[1] * right;
+    const uint32_t under = below[0] * (one - right) + one / 2 + below[1] * right;
+    return (uint32_t)(((uint64_t)upper * (one - down) + (uint64_t)under * down) >> 32);
+  }
+
+  /* gray_run_fraction, in one instruction. */
+  __device__ static uint32_t fraction_of(const GrayCubic &cubic) {
+    return __byte_perm(cubic.at, 0, 0x4421);
   }
 
   __device__ void warp_smooth(const GrayWarpTile &tile, int x, int top, int count) const {
     GrayRun run = gray_warp_run(&warp, &tile, x, top & -GRAY_WARP_RUN);
     const int skipped = tile.left & (packet_pixels - 1);
     const int across = gray_div_up(skipped + tile.width, packet_pixels);
-    const int pitch = 4 * across + 1;
-    copy_box(tile.left - skipped, tile.top, across, tile.height, pitch);
+    copy_box((tile.left - skipped) / packet_pixels, tile.top, across, tile.height);
     __syncthreads();
     if (!Bends)
       run.x.second = run.x.third = run.y.second = run.y.third = 0;
     gray_cubic_advance(&run.x, top & (GRAY_WARP_RUN - 1));
     gray_cubic_advance(&run.y, top & (GRAY_WARP_RUN - 1));
-    const pixel *box = shared_memory<pixel>() + skipped;
-    const uint32_t row_pixels = pitch * word_pixels;
+    const char *box = (const char *)(shared_memory<pixel>() + skipped);
+    const uint32_t pitch = 16 * across + 4;
     const auto next = [&] {
-      const pixel *above =
-          box + ((run.y.at >> GRAY_RUN_BITS) * row_pixels + (run.x.at >> GRAY_RUN_BITS));
-      const pixel *below = above + row_pixels;
-      const uint32_t right = gray_run_fraction(run.x.at);
-      const uint32_t level =
-          between_rows(gray_between(above[0], above[1], right),
-                       gray_between(below[0], below[1], right), gray_run_fraction(run.y.at));
+      const char *above =
+          box + (run.y.at >> GRAY_RUN_BITS) * pitch + (run.x.at >> GRAY_RUN_BITS) * sizeof(pixel);
+      const uint32_t level = blend((const pixel *)above, (const pixel *)(above + pitch),
+                                   fraction_of(run.x), fraction_of(run.y));
       gray_cubic_advance(&run.x, 1);
       gray_cubic_advance(&run.y, 1);
       return (pixel)dst_order.reorder(level);

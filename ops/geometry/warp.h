@@ -114,7 +114,7 @@ GRAY_INLINE void gray_cubic_advance(GrayCubic *cubic, uint32_t rows) {
 }
 
 GRAY_INLINE uint32_t gray_run_fraction(uint32_t at) {
-  return at >> (GRAY_RUN_BITS - GRAY_FRACTION_BITS) & (GRAY_ONE_PIXEL - 1);
+  return at >> (GRAY_RUN_BITS - (int)GRAY_FRACTION_BITS) & (GRAY_ONE_PIXEL - 1);
 }
 
 /* From a coordinate with 16 fraction bits. Further out, either border stays as it is. */

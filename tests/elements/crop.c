@@ -75,7 +75,7 @@ static void assert_gives(Rig *rig, const Image *image, Image *expected) {
 
 TEST(live_changes_renegotiate) {
   g_autoptr(Image) image = image_noise(GRAY16_LE, 40, 30);
-  g_autoptr(Rig) rig = rig_new("graycrop name=crop @ ! graysmooth @ size=1");
+  g_autoptr(Rig) rig = rig_new("graycrop name=crop @ ! graycrop @");
   GstElement *crop = element_named(rig->harness->element, "crop");
   for (int i = 0; i < 24; i++) {
     const int width = random_between(1, 35);

@@ -177,7 +177,7 @@ TEST(numbers_may_be_typed_as_numpy_prints_them) {
       run_once("graywarp @ camera=50,51,20,15 distortion=-0.2,0.1,0,0", image);
   g_autoptr(Rig) rig = rig_new("graywarp @");
   g_object_set(rig->element, "camera", "[[50.  0. 20.]\n [ 0. 51. 15.]\n [ 0.  0.  1.]]",
-               "distortion", " array([[-2.e-01], [ 0.1], [0], [0], [0]]); ", NULL);
+               "distortion", " array([[-2.e-01], [ 0.1], [0], [0], [0]]) ", NULL);
   g_autoptr(Image) actual = rig_run(rig, image, PACK_DEFAULT);
   assert_images_equal(actual, expected, "NumPy's text");
 }
@@ -191,7 +191,8 @@ TEST(boxes_are_dropped_once_pixels_move) {
     GstBuffer *input = image_pack(image, PACK_DEFAULT);
     gst_buffer_add_video_region_of_interest_meta(input, "part", 2, 9, 10, 4);
     g_autoptr(GstBuffer) output = gst_harness_push_and_pull(rig->harness, input);
-    fail_unless(!gst_buffer_get_video_region_of_interest_meta(output) == angle);
+    fail_unless(gst_buffer_get_n_meta(output, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE) ==
+                !angle);
   }
 }
 

@@ -2,6 +2,7 @@
  * for their PNG and TIFF files. */
 #include "core/condition.h"
 #include "io/listing.h"
+#include "io/numbers.h"
 #include "io/picture.h"
 #include "io/playlist.h"
 #include "io/region.h"
@@ -38,6 +39,11 @@ static void try_text(const uint8_t *data, size_t size) {
   g_autoptr(GArray) boxes = gray_regions_parse(text, &errors[3]);
   if (is_accepted(boxes, &errors[3]))
     g_assert_true(boxes->len > 0);
+
+  GrayNumbers numbers;
+  GrayError fault = {};
+  if (is_accepted(gray_numbers_parse("matrix", text, &numbers, &fault), &fault))
+    g_assert_true(numbers.columns <= 0 || numbers.count % numbers.columns == 0);
 
   int rate[2] = {};
   if (gray_rate_parse(text, rate))

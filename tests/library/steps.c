@@ -78,6 +78,9 @@ char *random_step(const GrayOperation *operation) {
                       parameter->options[random_between(0, option_count(parameter) - 1)].name);
     else if (parameter->kind == GRAY_KIND_FLAG)
       g_string_append(text, random_between(0, 1) ? "true" : "false");
+    else if (operation == &gray_warp_operation && gray_is_text(parameter))
+      g_string_append_printf(text, "1,0.2,%d,0,1,2,0.00%d,0,1", random_size(9),
+                             random_between(0, 1));
     else if (gray_is_text(parameter))
       append_rows(text, g_str_equal(parameter->name, "mask") ? "" : ",");
     else
