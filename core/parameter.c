@@ -57,7 +57,7 @@ static bool parse_option(const GrayParameter *parameter, const char *text, doubl
                          GrayError *error) {
   const bool numbered = parse_number(text, number);
   for (int i = 0; parameter->options[i].name; i++)
-    if (numbered ? *number == i : g_ascii_strcasecmp(parameter->options[i].name, text) == 0) {
+    if ((numbered && *number == i) || g_ascii_strcasecmp(parameter->options[i].name, text) == 0) {
       *number = i;
       return true;
     }

@@ -31,12 +31,14 @@ static void copy_box(const Job *job, const GrayWarpTile *tile, pixel *to) {
       fill_row(to, width, 0);
       continue;
     }
+    const loose_pixel *from = clamped_row(src, y);
+    const pixel mask = job->warp->replicates ? PIXEL_MAX : 0;
     if (first > 0)
-      fill_row(to, first, (pixel)gray_bordered(job->warp, src, -1, y));
+      fill_row(to, first, gray_reorder(from[0], src->swapped) & mask);
     if (first < end)
-      copy_row(to + first, clamped_row(src, y) + tile->left + first, end - first, src->swapped);
+      copy_row(to + first, from + tile->left + first, end - first, src->swapped);
     if (end < width)
-      fill_row(to + end, width - end, (pixel)gray_bordered(job->warp, src, src->width, y));
+      fill_row(to + end, width - end, gray_reorder(from[src->width - 1], src->swapped) & mask);
   }
 }
 
@@ -100,6 +102,48 @@ static void sample_row(const Scratch *restrict scratch, uint32_t pitch, pixel *r
   }
 }
 
+/* Only the loads are left out of vectors. */
+static void sample_scattered(const Job *job, const GrayWarpTile *tile, int left, int y,
+                             pixel *restrict to) {
+  const GrayWarp warp = *job->warp;
+  const GrayPlane src = *job->src;
+  uint32_t fractions[2][TILE];
+  int ends[2][TILE]; /* along x and y, as are these */
+  int places[2][2][TILE];
+  pixel levels[2][2][TILE];
+  for (int i = 0; i < TILE; i++) {
+    const GrayPosition position = gray_warp_position(&warp, tile, left + i, y);
+    ends[0][i] = gray_right_of(&warp, position);
+    ends[1][i] = gray_below(&warp, position);
+    fractions[0][i] = position.right;
+    fractions[1][i] = position.down;
+  }
+  for (int axis = 0; axis < 2; axis++)
+    for (int side = 0; side < 2; side++)
+      for (int i = 0; i < TILE; i++)
+        places[axis][side][i] =
+            gray_clamp(ends[axis][i] - 1 + side, 0, (axis ? src.height : src.width) - 1);
+  for (int row = 0; row < 2; row++)
+    for (int i = 0; i < TILE; i++)
+      for (int column = 0; column < 2; column++)
+        levels[row][column][i] = row_of(&src, places[1][row][i])[places[0][column][i]];
+  const int turn = turn_of(&src);
+  const uint32_t outside = warp.replicates ? PIXEL_MAX : 0;
+  uint32_t rows[2][TILE];
+  for (int row = 0; row < 2; row++)
+    for (int i = 0; i < TILE; i++) {
+      uint32_t pair[2];
+      for (int column = 0; column < 2; column++) {
+        const int beyond = (places[0][column][i] - (ends[0][i] - 1 + column)) |
+                           (places[1][row][i] - (ends[1][i] - 1 + row));
+        pair[column] = turned(levels[row][column][i], turn) & (beyond ? outside : PIXEL_MAX);
+      }
+      rows[row][i] = gray_between(pair[0], pair[1], fractions[0][i]);
+    }
+  for (int i = 0; i < TILE; i++)
+    to[i] = (pixel)gray_between_rows(rows[0][i], rows[1][i], fractions[1][i]);
+}
+
 static void warp_tile(const Job *job, int left, int top, Scratch *scratch) {
   const GrayWarp *warp = job->warp;
   const GrayWarpTile tile = gray_warp_tile(warp, left, top);
@@ -118,8 +162,8 @@ static void warp_tile(const Job *job, int left, int top, Scratch *scratch) {
       advance(&scratch->x, warp->tiles);
       advance(&scratch->y, warp->tiles);
     }
-    for (int i = 0; i < width && tile.kind == GRAY_TILE_SCATTERED; i++)
-      levels[i] = gray_scattered_level(warp, &tile, job->src, left + i, y);
+    if (tile.kind == GRAY_TILE_SCATTERED)
+      sample_scattered(job, &tile, left, y, levels);
     copy_row(row_of(job->dst, y) + left, levels, width, job->dst->swapped);
   }
 }

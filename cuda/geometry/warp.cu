@@ -1,28 +1,33 @@
 /* Warping. A block has a tile, and a thread part of one of its columns. */
-#include "cuda/device/packet.cuh"
+#include "cuda/device/generate.cuh"
 #include "ops/geometry/kernels.h"
 
 namespace {
 
 template <bool Bends> struct Warp {
   static constexpr int tile_side = GRAY_WARP_TILE, rows = 16;
-  static constexpr int threads = tile_side * tile_side / rows, resident_blocks = 6;
-  GrayPlane src;
+  static constexpr int threads = tile_side * tile_side / rows, resident_blocks = 5;
+  Pixels src;
   GrayView<const WidePacket> packets; /* of the source */
   GrayView<pixel> dst;
-  ByteOrder src_order, dst_order;
+  ByteOrder dst_order;
   GrayWarp warp;
+
+  __device__ pixel bordered(int x, int y) const {
+    const pixel nearest = src.clamped(x, y);
+    return warp.replicates || src.view.contains(x, y) ? nearest : 0;
+  }
 
   /* Puts the border where a packet in native order is not inside the frame. */
   __device__ void add_border(WidePacket &packet, int left, int y) const {
-    const bool has_pixels = left >= 0 && (warp.replicates || (unsigned)y < (unsigned)src.height);
-    if (has_pixels && left + packet_pixels <= src.width)
+    const bool has_pixels = left >= 0 && (warp.replicates || (unsigned)y < (unsigned)warp.height);
+    if (has_pixels && left + packet_pixels <= warp.width)
       return;
-    const uint32_t border = gray_bordered(&warp, &src, left < 0 ? -1 : src.width, y) *
-                            (DEPTH == 8 ? 0x01010101 : 0x00010001);
+    const uint32_t border =
+        bordered(left < 0 ? -1 : warp.width, y) * (DEPTH == 8 ? 0x01010101 : 0x00010001);
 #pragma unroll
     for (int i = 0; i < 4; i++) {
-      const uint32_t inside = has_pixels ? first_pixels(src.width - left - i * word_pixels) : 0;
+      const uint32_t inside = has_pixels ? first_pixels(warp.width - left - i * word_pixels) : 0;
       packet.word[i] = (packet.word[i] & inside) | (border & ~inside);
     }
   }
@@ -34,8 +39,8 @@ template <bool Bends> struct Warp {
     const int count = across * height;
     const uint32_t reciprocal = (1U << 20) / across + 1; /* exact up to 2^20 / across */
     const bool is_inside = first >= 0 && top >= 0 &&
-                           (first + across) * packet_pixels <= src.width &&
-                           top + height <= src.height;
+                           (first + across) * packet_pixels <= warp.width &&
+                           top + height <= warp.height;
 #pragma unroll 1
     for (int start = (int)(threadIdx.y * tile_side + threadIdx.x); start < count;
          start += together * threads) {
@@ -54,7 +59,7 @@ template <bool Bends> struct Warp {
           break;
 #pragma unroll
         for (uint32_t &word : loaded[i].word)
-          word = src_order.reorder(word);
+          word = src.order.reorder(word);
         if (!is_inside)
           add_border(loaded[i], (first + index - y * across) * packet_pixels, top + y);
 #pragma unroll
@@ -113,6 +118,14 @@ template <bool Bends> struct Warp {
     }
   }
 
+  __device__ pixel scattered_level(const GrayWarpTile &tile, int x, int y) const {
+    const GrayPosition position = gray_warp_position(&warp, &tile, x, y);
+    const int right = gray_right_of(&warp, position), row = gray_below(&warp, position);
+    const pixel above[] = {bordered(right - 1, row - 1), bordered(right, row - 1)};
+    const pixel below[] = {bordered(right - 1, row), bordered(right, row)};
+    return (pixel)blend(above, below, position.right, position.down);
+  }
+
   __device__ void operator()() const {
     const int x = thread_x(), top = thread_y() * rows;
     const int count = x < dst.width ? gray_min(dst.height - top, rows) : 0;
@@ -123,9 +136,8 @@ template <bool Bends> struct Warp {
       return warp_smooth(tile, x, top, count);
 #pragma unroll 2
     for (int y = top; y < top + count; y++)
-      dst(x, y) = tile.kind == GRAY_TILE_BLANK
-                      ? 0
-                      : dst_order.reorder_pixel(gray_scattered_level(&warp, &tile, &src, x, y));
+      dst(x, y) =
+          tile.kind == GRAY_TILE_BLANK ? 0 : dst_order.reorder_pixel(scattered_level(tile, x, y));
   }
 };
 
@@ -134,9 +146,7 @@ template <bool Bends> struct Warp {
 void GRAY_VARIANT(warp)(GrayRunner *runner, const GrayPlane *src, const GrayPlane *dst,
                         const GrayWarp *warp) {
   const auto run = [&](auto kernel) {
-    kernel = {
-        *src, view_of<const WidePacket>(*src), view_of<pixel>(*dst), order_of(*src), order_of(*dst),
-        *warp};
+    kernel = {*src, view_of<const WidePacket>(*src), view_of<pixel>(*dst), order_of(*dst), *warp};
     launch(runner,
            {warp->tiles_across, warp->tiles_down,
             dim3(kernel.tile_side, kernel.tile_side / kernel.rows),

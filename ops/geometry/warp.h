@@ -145,32 +145,11 @@ GRAY_INLINE GrayPosition gray_warp_position(const GrayWarp *warp, const GrayWarp
                        gray_affine_at(&warp->y, x, y) >> (32 - GRAY_FRACTION_BITS));
 }
 
-#ifdef VARIANT
-#include "core/pixel.h"
-
-/* A pixel of the source or of its border, in native order. */
-GRAY_INLINE uint32_t gray_bordered(const GrayWarp *warp, const GrayPlane *src, int x, int y) {
-  typedef pixel stored
-#ifdef ON_CPU
-      __attribute__((aligned(1), may_alias))
-#endif
-      ;
-  const int column = gray_clamp(x, 0, src->width - 1);
-  const int row = gray_clamp(y, 0, src->height - 1);
-  const pixel level = gray_reorder(((const stored *)gray_row(src, row))[column], src->swapped);
-  return warp->replicates || (column == x && row == y) ? level : 0;
+/* The column and row of the last of the four pixels around a position. */
+GRAY_INLINE int gray_right_of(const GrayWarp *warp, GrayPosition position) {
+  return (int)(position.cell & ((1U << warp->x_bits) - 1));
 }
 
-/* The output's pixel (x, y), in a scattered tile. */
-GRAY_INLINE pixel gray_scattered_level(const GrayWarp *warp, const GrayWarpTile *tile,
-                                       const GrayPlane *src, int x, int y) {
-  const GrayPosition position = gray_warp_position(warp, tile, x, y);
-  const int right = (int)(position.cell & ((1U << warp->x_bits) - 1));
-  const int below = (int)(position.cell >> warp->x_bits);
-  uint32_t rows[2];
-  for (int i = 0; i < 2; i++)
-    rows[i] = gray_between(gray_bordered(warp, src, right - 1, below - 1 + i),
-                           gray_bordered(warp, src, right, below - 1 + i), position.right);
-  return (pixel)gray_between_rows(rows[0], rows[1], position.down);
+GRAY_INLINE int gray_below(const GrayWarp *warp, GrayPosition position) {
+  return (int)(position.cell >> warp->x_bits);
 }
-#endif

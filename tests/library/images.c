@@ -46,10 +46,11 @@ static CudagrayImage part_at(const Canvas *block, CudagrayImage format, int offs
 /* `kind` 0 is in place, 1 shifts the output, and 2 gives it a layout of its own. */
 static void check_overlap(const char *description, const Image *image, int kind) {
   g_autoptr(Image) expected = plain_result(description, image);
-  const int pitch = GST_ROUND_UP_16(2 * image->width) + 16;
+  const int pitch = GST_ROUND_UP_16(2 * MAX(image->width, expected->width)) + 16;
+  const int height = MAX(image->height, expected->height);
   g_autoptr(Canvas) block =
-      canvas_new((CudagrayImage){.width = pitch + 9, .height = 2 * image->height}, PACK_TIGHT);
-  const int most_offset = pitch * image->height;
+      canvas_new((CudagrayImage){.width = pitch + 9, .height = 2 * height}, PACK_TIGHT);
+  const int most_offset = pitch * height;
   const int offset = random_between(0, most_offset) & (random_between(0, 1) ? ~15 : ~0);
   const int shifted = random_between(0, most_offset) & (random_between(0, 1) ? ~15 : ~0);
   const CudagrayImage input = part_at(block, format_of(image), offset, pitch, false);

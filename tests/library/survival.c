@@ -110,7 +110,7 @@ TEST(each_allocation_failing_in_turn_gives_an_error_and_then_the_right_frame) {
 TEST(no_allocation_of_a_frames_size_can_abort) {
   if (testing_simulator()) /* it is too slow, and allocates for the device that it plays */
     return;
-  g_autoptr(Image) image = image_random(GRAY8, 2000, 1100);
+  g_autoptr(Image) image = image_random(GRAY8, 1484, 1484); /* a turn keeps its size */
   g_autoptr(Canvas) frame = canvas_of(image, PACK_TIGHT);
   for (int i = 0; i < test_cases(20); i++) {
     g_autofree char *description = i ? random_chain(2) : g_strdup("grayflatfield @ capture-flat=1");

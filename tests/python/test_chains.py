@@ -39,6 +39,30 @@ class Chains(Case):
         for frames in self.frame, noise((5, 7), np.uint8), noise((2, 5, 7)), self.frame:
             self.same(chain(frames), eroded(frames))
 
+    def test_a_size_follows_the_settings(self):
+        chain = gray.Chain("graycrop region=1,2,8,5 ! graywarp")
+        self.same(chain(self.frame), self.frame[2:7, 1:9])
+        chain.set(video_direction="90l")
+        self.same(chain(self.frame), np.rot90(self.frame[2:7, 1:9]))
+        chain.set(angle=90, size=(8, 5))
+        self.same(chain(self.frame), self.frame[2:7, 1:9])
+        chain.set(region=(25, 2, 8, 5))
+        with self.assertRaisesRegex(ValueError, "outside the 30x20 frame"):
+            chain(self.frame)
+        chain.set(region=(30, 2, 8, 5))
+        wider = noise((20, 40))
+        self.same(chain(wider), wider[2:7, 30:38])
+        self.same(gray.crop(self.frame, video_direction=180), self.frame[::-1, ::-1])
+        with self.assertRaisesRegex(ValueError, "30x20"):
+            gray.crop(self.frame, video_direction="90r", out=np.empty_like(self.frame))
+
+    def test_a_kept_frame_is_not_measured_after_a_flip(self):
+        flip = "graykeep ! graycrop video-direction=horiz"
+        with self.assertRaisesRegex(ValueError, "put graykeep after"):
+            gray.Chain(f"{flip} ! grayblobs")(self.frame)
+        recalled = gray.Chain(f"{flip} ! grayrecall ! grayblobs")(self.frame)
+        self.same(recalled["weighted_x"], gray.Chain("graykeep ! grayblobs")(self.frame)["weighted_x"])
+
     def test_set(self):
         chain = gray.Chain("graymorph name=first ! graymorph ! grayflatfield")
         self.same(chain(self.frame), eroded(self.frame, 5))
