@@ -32,6 +32,7 @@ kernel_files = [
   'align/frames', 'align/match',
   'background/surface',
   'convolve/canny', 'convolve/gradient', 'convolve/linear',
+  'equalize/clahe', 'equalize/global',
   'flood/flood',
   'fused/bit_mask',
   'geometry/resize',

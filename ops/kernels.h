@@ -6,6 +6,7 @@
 #include "ops/align/kernels.h"
 #include "ops/background/kernels.h"
 #include "ops/convolve/kernels.h"
+#include "ops/equalize/kernels.h"
 #include "ops/flood/kernels.h"
 #include "ops/fused/kernels.h"
 #include "ops/geometry/kernels.h"
@@ -24,6 +25,7 @@
   GRAY_ALIGN_KERNELS(X)                                                                            \
   GRAY_BACKGROUND_KERNELS(X)                                                                       \
   GRAY_CONVOLVE_KERNELS(X)                                                                         \
+  GRAY_EQUALIZE_KERNELS(X)                                                                         \
   GRAY_FLOOD_KERNELS(X)                                                                            \
   GRAY_FUSED_KERNELS(X)                                                                            \
   GRAY_GEOMETRY_KERNELS(X)                                                                         \

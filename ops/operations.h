@@ -7,6 +7,7 @@
 #define GRAY_OPERATIONS(X) X(background) X(blobs) X(custom) X(filter) X(flatfield) X(levels) \
   X(align) \
   X(convolve) \
+  X(equalize) \
   X(gate) \
   X(stats) \
   X(keep) X(pair) X(recall) \

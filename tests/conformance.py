@@ -15,10 +15,11 @@ import numpy as np
 import imagej
 import scenes
 from bridge import Session, skip_without
-from references import convolution, filters, masks, morphology
+from references import convolution, equalization, filters, masks, morphology
 
 CHECKS = morphology.CHECKS + filters.CHECKS
 CHECKS += convolution.CHECKS
+CHECKS += equalization.CHECKS
 CHECKS += masks.CHECKS
 
 

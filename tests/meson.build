@@ -8,6 +8,7 @@ pixel_suites = [
   'align', 'background', 'blobs', 'convolve', 'filter', 'flood', 'levels', 'mask', 'math', 'morph', 'resize', 'smooth',
   'measures', 'spots', 'stats', 'temporal', 'threshold',
 ]
+pixel_suites += ['equalize']
 other_suites = [
   'buffers', 'chains', 'depth', 'devices', 'fields', 'filesrc', 'flatfield', 'joining', 'kept', 'metas',
   'negotiation', 'pair', 'pipelines', 'settings', 'sizes', 'skipping', 'stops', 'survival', 'yuv',

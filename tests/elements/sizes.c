@@ -22,6 +22,9 @@ static const char *const elements[] = {
     "grayfilter @ threshold=99 ! graymask @",
     "grayfilter @ threshold=99 ! graymask @ op=clear-border",
     "grayfilter @ threshold=0 ! graymask @ scale=3",
+    "grayequalize @",
+    "grayequalize @ tiles=1 bit-depth=8",
+    "grayequalize @ method=plateau",
     "grayresize @ ! capsfilter caps=video/x-raw,width=1201",
 };
 
