@@ -150,10 +150,10 @@ struct Tables {
 
 /* The cell's four tables are interleaved in shared memory, so that a pixel needs one look-up. */
 template <typename Out> struct Blend {
-  static constexpr int threads = 512, warps = threads / warp_lanes;
-  static constexpr int resident_blocks = 3;
-  static constexpr int batch = 4; /* rows for each thread */
-  static constexpr int piece_quads = 4 * warp_lanes, piece_rows = warps * batch;
+  static constexpr int threads = 512, resident_blocks = 3;
+  static constexpr int piece_quads = 128, piece_rows = 64;
+  static constexpr int block_rows = threads / piece_quads;
+  static constexpr int batch = 4; /* loads in flight for each thread */
   static constexpr bool bytes = sizeof(Out) == 1;
   using Corners = Packet<sizeof(Out)>;
   using Input = Pack<pixel, 4>;
@@ -171,7 +171,7 @@ template <typename Out> struct Blend {
     for (int corner = 0; corner < 4; corner++)
       tables[corner] = gray_corner_table(&rule, cell_x, cell_y, corner);
 #pragma unroll 4
-    for (int i = (int)(threadIdx.y * warp_lanes + threadIdx.x); i < entries; i += threads) {
+    for (int i = (int)(threadIdx.y * piece_quads + threadIdx.x); i < entries; i += threads) {
       Output corners = {};
 #pragma unroll
       for (int corner = 0; corner < 4; corner++)
@@ -206,25 +206,28 @@ template <typename Out> struct Blend {
     const int right = gray_cell_start(&rule.x, cell_x + 1, dst_pixels.width);
     const int top =
         gray_cell_start(&rule.y, cell_y, dst.height) + block_y() % pieces_y * piece_rows;
-    const int bottom = gray_cell_start(&rule.y, cell_y + 1, dst.height);
+    const int bottom = gray_min(gray_cell_start(&rule.y, cell_y + 1, dst.height), top + piece_rows);
     const int first = left / 4 + block_x() % pieces_x * piece_quads;
-    const int end = gray_min(first + piece_quads, gray_div_up(right, 4));
-    if (top >= bottom || first >= end)
+    if (top >= bottom || 4 * first >= right)
       return;
     const GraySteps entries = at_depth(gray_clahe_entries(&rule));
     interleave_tables(cell_x, cell_y, entries.count);
     __syncthreads();
 
-    const int own_top = top + (int)threadIdx.y * batch;
-    for (int quad = first + (int)threadIdx.x; quad < end && own_top < bottom; quad += warp_lanes) {
+    const int quad = first + (int)threadIdx.x;
+    if (4 * quad >= right)
+      return;
+    uint32_t across[4];
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+      across[i] = gray_cell_weight(&rule.x, cell_x, gray_max(4 * quad + i, left));
+#pragma unroll 1
+    for (int own_top = top + (int)threadIdx.y * batch; own_top < bottom;
+         own_top += block_rows * batch) {
       Input inputs[batch];
 #pragma unroll
       for (int row = 0; row < batch; row++)
         inputs[row].load(src, quad, gray_min(own_top + row, bottom - 1));
-      uint32_t across[4];
-#pragma unroll
-      for (int i = 0; i < 4; i++)
-        across[i] = gray_cell_weight(&rule.x, cell_x, gray_max(4 * quad + i, left));
 #pragma unroll
       for (int row = 0; row < batch; row++) {
         const uint32_t down = gray_cell_weight(&rule.y, cell_y, own_top + row);
@@ -248,7 +251,8 @@ void blend(GrayRunner *runner, const GrayPlane &src, const GrayPlane &dst, const
   const int pieces_y = gray_div_up(rule.y.side, Kernel::piece_rows);
   launch(runner,
          {(rule.x.tiles + 1) * pieces_x, (rule.y.tiles + 1) * pieces_y,
-          dim3(warp_lanes, Kernel::warps), rule.pitch * sizeof(typename Kernel::Corners)},
+          dim3(Kernel::piece_quads, Kernel::block_rows),
+          rule.pitch * sizeof(typename Kernel::Corners)},
          Kernel{Kernel::Input::view(src), Kernel::Output::view(dst), view_of<Out>(dst),
                 order_of(src), order_of(dst), rule, pieces_x, pieces_y});
 }

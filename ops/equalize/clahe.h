@@ -141,6 +141,7 @@ GRAY_INLINE uint16_t gray_clahe_entry(const GrayClahe *rule, const GrayClaheBinn
     const int bin = gray_bin_of_entry(binning, entry);
     const int first = gray_first_entry(binning, bin);
     const uint32_t halves = 2 * (uint32_t)(gray_first_entry(binning, bin + 1) - first);
+    // NOLINTNEXTLINE(*DivideZero): the bin has this entry
     rank += sums[bin] + (sums[bin + 1] - sums[bin]) / halves * (uint32_t)(2 * (entry - first) + 1) -
             spread->each / 2;
   }

@@ -299,6 +299,25 @@ def convolve(
 ) -> _Array:
     """Filters gray video with a matrix, sharpens it, or finds its gradients and edges."""
 
+def equalize(
+    frames: _Array,
+    /,
+    *,
+    method: Literal["clahe", "global", "plateau"] | None = "clahe",
+    clip: _Real | None = 2.0,
+    tiles: _Int | None = 8,
+    tile_rows: _Int | None = 0,
+    outliers: _Real | None = -1.0,
+    bit_depth: _Int | None = 0,
+    backend: Literal["auto", "cuda", "cpu"] | None = "auto",
+    cuda_device_id: _Int | None = -1,
+    n_threads: _Int | None = 0,
+    dtype: Any = None,
+    out: Any = None,
+    progress: _Progress = None,
+) -> _Array:
+    """Brings out local or global contrast by equalising histograms."""
+
 def stats(
     frames: object,
     /,

@@ -66,7 +66,8 @@ TEST(the_depth_travels_through_elements_that_keep_the_levels) {
   g_auto(GStrv) elements = every_element(!testing_simulator());
   g_autoptr(Image) image = noise_of(GRAY16_LE, 12);
   for (GStrv element = elements; *element; element++) {
-    const bool rescales = strstr(*element, "levels") || strstr(*element, "yuv");
+    const bool rescales =
+        strstr(*element, "levels") || strstr(*element, "equalize") || strstr(*element, "yuv");
     g_autoptr(Rig) rig = rig_new("%s ! capsfilter caps=video/x-raw,format=GRAY16_BE ! grayfilter @ "
                                  "fill-value=65535",
                                  *element);
