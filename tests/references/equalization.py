@@ -26,15 +26,15 @@ def clahe(image, rng):
 
 def clahe_of_12_bits(image, rng):
     """Before version 5.1 OpenCV has no such depth. With no limit, its empty bins change nothing."""
-    clip, tiles, words = _settings(rng)
-    levels = np.minimum(image, 4095).astype(np.uint16)
     if image.itemsize == 1:
         return clahe(image, rng)
+    clip, tiles, words = _settings(rng)
+    levels = np.minimum(image, 4095).astype(np.uint16)
     if hasattr(cv2.createCLAHE(), "setBitShift"):
         peer = cv2.createCLAHE(clip, tiles)
         peer.setBitShift(4)
         expected = (peer.apply(levels << 4) >> 4) * (65535 / 4095)
-        tolerance = 17
+        tolerance = 65535 / 4095 + 3  # one of its levels, and our own rounding
     else:
         words = words.replace(f"clip={clip}", "clip=0")
         expected, tolerance = cv2.createCLAHE(0, tiles).apply(levels), 3
