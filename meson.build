@@ -41,6 +41,7 @@ kernel_files = [
   'morph/lines', 'morph/morph_rect', 'morph/morph_taps',
   'point/point',
   'regions/regions', 'regions/selection',
+  'sensor/defects', 'sensor/unpack',
   'smooth/gaussian', 'smooth/median', 'smooth/window',
   'stats/distributions', 'stats/tile_sums',
   'spots/levels', 'spots/list',

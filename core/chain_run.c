@@ -52,6 +52,8 @@ static bool configure(GrayChain *chain, GrayRunner *runner, const GrayPlane *inp
       return false;
     depth = gray_output_depth(step->stage.operation, step->stage.settings->bit_depth,
                               setup->declared_depth, setup->output.type == setup->inputs[0].type);
+    if (step->stage.operation->output_depth)
+      depth = step->stage.operation->output_depth(step->stage.settings, setup);
     if (step->stage.operation->keeping == GRAY_RECALLS)
       depth = recalled_depth(chain, (int)(setup - setups));
     setup++;

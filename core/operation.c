@@ -9,9 +9,12 @@ int gray_output_types(const GrayOperation *operation, GraySampleType input,
                                    [GRAY_SAME_DEPTH_OR_8] = GRAY_U8,
                                    [GRAY_EITHER_DEPTH] = GRAY_U16,
                                    [GRAY_8_OR_16] = GRAY_U16,
+                                   [GRAY_ONLY_16] = -1,
                                    [GRAY_ANY_TYPE] = GRAY_F32};
   int count = 0;
-  types[count++] = operation->outputs == GRAY_8_OR_16 ? GRAY_U8 : input;
+  types[count++] = operation->outputs == GRAY_8_OR_16   ? GRAY_U8
+                   : operation->outputs == GRAY_ONLY_16 ? GRAY_U16
+                                                        : input;
   for (int type = 0; type <= last_types[operation->outputs]; type++)
     if ((GraySampleType)type != types[0])
       types[count++] = type;

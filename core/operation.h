@@ -111,6 +111,7 @@ typedef enum {
   GRAY_SAME_DEPTH_OR_8, /* 8 bits if they are asked for */
   GRAY_EITHER_DEPTH,    /* the same, unless the other is asked for */
   GRAY_8_OR_16,         /* 8 bits unless 16 are asked for */
+  GRAY_ONLY_16,         /* 16 bits */
   GRAY_ANY_TYPE,        /* the same, or if asked any type and number of channels */
 } GrayOutputs;
 
@@ -151,6 +152,8 @@ typedef struct {
    * and the input's sides, which are 0 while they are unknown. The settings may be
    * invalid or not suit the input: any size will then do, since `prepare` is where that is said. */
   GraySize (*output_size)(const void *settings, const GraySetup *setup);
+  /* Optional. The depth that the output declares, where that is not the input's. 0 is none. */
+  int (*output_depth)(const void *settings, const GraySetup *setup);
   /* Fills a zeroed plan. `clear`, which is optional, is called even if this fails. */
   bool (*prepare)(void *plan, const void *settings, const GraySetup *setup, GrayError *error);
   void (*clear)(void *plan);

@@ -84,3 +84,32 @@ GArray *gray_regions_parse(const char *text, GrayError *error) {
       "regions is invalid: it lists none. Leave it unset for the whole frame, or " LIST_ADVICE);
   return NULL;
 }
+
+#define PIXELS_ADVICE "write x,y for each, such as 12,7;640,301"
+
+static bool read_pixel(const GrayRow *row, void *context, GrayError *error) {
+  GArray *boxes = context;
+  int numbers[4] = {0, 0, 1, 1};
+  if (row->count == 0)
+    return true;
+  for (int i = 0; i < MIN(row->count, 2); i++)
+    if (!gray_word_to_whole(row->words[i], 0, GRAY_MAX_SIDE - 1, &numbers[i])) {
+      g_autofree char *word = shortened(row->words[i]);
+      return gray_fail(error, GRAY_ERROR_SETTINGS,
+                       "pixels is invalid: pixel %u has the %s \"%s\", which is not a whole "
+                       "number from 0 to %d; " PIXELS_ADVICE,
+                       boxes->len, i ? "y" : "x", word, GRAY_MAX_SIDE - 1);
+    }
+  if (row->count != 2)
+    return gray_fail(error, GRAY_ERROR_SETTINGS,
+                     "pixels is invalid: pixel %u has %d number%s; " PIXELS_ADVICE, boxes->len,
+                     row->count, row->count == 1 ? "" : "s");
+  const GrayBox box = box_of(numbers);
+  g_array_append_val(boxes, box);
+  return true;
+}
+
+GArray *gray_pixels_parse(const char *text, GrayError *error) {
+  g_autoptr(GArray) boxes = g_array_new(FALSE, FALSE, sizeof(GrayBox));
+  return gray_rows_parse("pixels", text, read_pixel, boxes, error) ? g_steal_pointer(&boxes) : NULL;
+}

@@ -12,3 +12,6 @@ enum { GRAY_MOST_BOXES = 65536 };
 
 /* Reads a row like that for each region. Returns at least one GrayBox, or NULL. */
 GArray *gray_regions_parse(const char *text, GrayError *error);
+
+/* Reads a row of "x,y" for each pixel. Returns a GrayBox for each, which may be none, or NULL. */
+GArray *gray_pixels_parse(const char *text, GrayError *error);

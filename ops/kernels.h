@@ -15,6 +15,7 @@
 #include "ops/morph/kernels.h"
 #include "ops/point/kernels.h"
 #include "ops/regions/kernels.h"
+#include "ops/sensor/kernels.h"
 #include "ops/smooth/kernels.h"
 #include "ops/spots/kernels.h"
 #include "ops/stats/kernels.h"
@@ -30,6 +31,7 @@
   GRAY_HISTOGRAM_KERNELS(X)                                                                        \
   GRAY_MASK_KERNELS(X)                                                                             \
   GRAY_MATH_KERNELS(X)                                                                             \
+  GRAY_SENSOR_KERNELS(X)                                                                           \
   GRAY_STATS_KERNELS(X)                                                                            \
   GRAY_SPOTS_KERNELS(X)                                                                            \
   GRAY_TEMPORAL_KERNELS(X)                                                                         \

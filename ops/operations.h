@@ -9,6 +9,7 @@
   X(convolve) \
   X(gate) \
   X(stats) \
+  X(defects) X(unpack) \
   X(keep) X(pair) X(recall) \
   X(spots) \
   X(mask) \

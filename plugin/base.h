@@ -33,11 +33,12 @@ struct GstGrayBase {
   /* On the streaming thread. */
   char *name; /* as it was at the start */
   GrayUnread *unread;
-  GrayTablePool *tables;       /* between start and stop */
-  GstClockTime last_timestamp; /* of the frames that had results */
-  const void *front;           /* a subclass's, for its operation */
-  GrayPlane input, output;     /* the default layouts */
-  gsize packed_size;           /* of the input */
+  GrayTablePool *tables;          /* between start and stop */
+  GstClockTime last_timestamp;    /* of the frames that had results */
+  const void *front;              /* a subclass's, for its operation */
+  GrayPlane input, output;        /* the default layouts */
+  gsize packed_size;              /* of the input */
+  const GrayPlacement *placement; /* of this input's rows, where only a subclass can find them */
   GstVideoInterlaceMode interlacing;
   int bit_depth; /* that the caps were made with */
   bool download;

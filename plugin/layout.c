@@ -136,7 +136,7 @@ bool gray_buffer_place(GstBuffer *buffer, const GrayPlane *layout, gsize packed_
   const int bits = meta ? 0 : packed_camera_bits(size, layout);
   g_autofree char *hint =
       bits ? g_strdup_printf("; that is the size of a packed format of %d bits a pixel, such as "
-                             "Mono%dp, so set the camera to an unpacked one",
+                             "Mono%dp, so put grayunpack first",
                              bits, bits)
            : NULL;
   return gray_fail(error, GRAY_ERROR_INPUT,

@@ -1,6 +1,7 @@
 plugin_sources = files(
   'api.c', 'base.c', 'buffers.c', 'caps.c', 'joining.c', 'layout.c', 'messages.c', 'metas.c',
   'api_results.c', 'report.c', 'results_meta.c',
+  'camera/grayunpack.c', 'camera/rows.c',
   'gate.c',
   'keep.c', 'kept.c', 'recall.c', 'sizing.c', 'skipping.c',
   'plugin.c', 'properties.c', 'status.c', 'work.c',

@@ -3,6 +3,7 @@
 #include "core/log.h"
 #include "ops/operations.h"
 #include "plugin/api.h"
+#include "plugin/camera/grayunpack.h"
 #include "plugin/files/filesink.h"
 #include "plugin/files/filesrc.h"
 #include "plugin/gate.h"
@@ -38,6 +39,7 @@ static gboolean plugin_init(GstPlugin *plugin) {
       gst_element_register(plugin, "graytoyuv", GST_RANK_NONE, gst_gray_toyuv_get_type()) &&
       gst_element_register(plugin, "grayfilesrc", GST_RANK_NONE, gst_gray_file_src_get_type()) &&
       gst_element_register(plugin, "graygate", GST_RANK_NONE, gst_gray_gate_get_type()) &&
+      gst_element_register(plugin, "grayunpack", GST_RANK_NONE, gst_gray_unpack_get_type()) &&
       gst_element_register(plugin, "graykeep", GST_RANK_NONE, gst_gray_keep_get_type()) &&
       gst_element_register(plugin, "graypair", GST_RANK_NONE, gst_gray_pair_get_type()) &&
       gst_element_register(plugin, "grayrecall", GST_RANK_NONE, gst_gray_recall_get_type());
@@ -45,7 +47,8 @@ static gboolean plugin_init(GstPlugin *plugin) {
        operation++) {
     g_autofree char *name = g_strconcat("gray", (*operation)->name, NULL);
     registered =
-        (*operation)->keeping || /* those have code of their own */
+        (*operation)->keeping ||
+        *operation == &gray_unpack_operation || /* those have code of their own */
         gst_element_register(plugin, name, GST_RANK_NONE, gst_gray_base_subtype(*operation));
   }
   return registered;

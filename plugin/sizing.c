@@ -42,13 +42,25 @@ static void resize(GstStructure *fields, bool forward, const GrayOperation *oper
   }
 }
 
+/* Under the object lock. */
+static GraySettings *copy_settings(GstGrayBase *self) {
+  return self->sizing.settings ? gray_settings_copy(self->sizing.settings)
+                               : gray_pending_copy(&self->stage.pending);
+}
+
+GraySettings *gray_sizing_settings(GstGrayBase *self) {
+  GST_OBJECT_LOCK(self);
+  GraySettings *settings = copy_settings(self);
+  GST_OBJECT_UNLOCK(self);
+  return settings;
+}
+
 GstCaps *gray_sizing_convert(GstGrayBase *self, GstPadDirection direction, GstCaps *caps) {
   const GrayOperation *operation = self->stage.operation;
   if (!operation->output_size)
     return caps;
   GST_OBJECT_LOCK(self);
-  GraySettings *settings = self->sizing.settings ? gray_settings_copy(self->sizing.settings)
-                                                 : gray_pending_copy(&self->stage.pending);
+  GraySettings *settings = copy_settings(self);
   const GraySetup setup = {.orientation = self->sizing.orientation};
   GST_OBJECT_UNLOCK(self);
   caps = gst_caps_make_writable(caps);

@@ -4,6 +4,9 @@
 
 #include "plugin/base.h"
 
+/* A copy of the settings that the caps follow. Any thread may call it. */
+GraySettings *gray_sizing_settings(GstGrayBase *self);
+
 /* Gives converted caps, which it takes, the sizes of the other pad. Any thread may call it. */
 GstCaps *gray_sizing_convert(GstGrayBase *self, GstPadDirection direction, GstCaps *caps);
 

@@ -6,19 +6,25 @@
 #include "plugin/memory/registered.h"
 
 /* Points `plane` at the buffer's frame if the runner can use that, and else at its mapped bytes. */
+static bool open_placed(const GstGrayBase *self, GstBuffer *buffer, const GrayPlacement *placement,
+                        GstMapFlags flags, GrayPlane *plane, GrayMapping *mapping,
+                        GrayError *error) {
+  mapping->buffer = NULL;
+  plane->frame = gst_gray_buffer_frame(buffer, plane, placement, self->owner.device);
+  if (!plane->frame && !gray_buffer_map(buffer, placement, flags, plane, mapping, error))
+    return false;
+  if (!plane->frame && self->owner.frames)
+    gray_memory_note_use(&mapping->info, self);
+  return true;
+}
+
 static bool open_plane(const GstGrayBase *self, GstBuffer *buffer, gsize packed_size,
                        GstMapFlags flags, GrayPlane *plane, GrayMapping *mapping,
                        GrayError *error) {
   GrayPlacement placement;
   mapping->buffer = NULL;
-  if (!gray_buffer_place(buffer, plane, packed_size, &placement, error))
-    return false;
-  plane->frame = gst_gray_buffer_frame(buffer, plane, &placement, self->owner.device);
-  if (!plane->frame && !gray_buffer_map(buffer, &placement, flags, plane, mapping, error))
-    return false;
-  if (!plane->frame && self->owner.frames)
-    gray_memory_note_use(&mapping->info, self);
-  return true;
+  return gray_buffer_place(buffer, plane, packed_size, &placement, error) &&
+         open_placed(self, buffer, &placement, flags, plane, mapping, error);
 }
 
 static bool open_kept(GstGrayBase *self, GstBuffer *input, GrayError *error) {
@@ -61,8 +67,10 @@ GstFlowReturn gray_work_begin(GstGrayBase *self, GstBuffer *input) {
   GrayError error;
   error.kind = GRAY_OK;
   work->plane = self->input;
-  if (!open_plane(self, input, self->packed_size, GST_MAP_READ, &work->plane, &work->mapping,
-                  &error)) {
+  if (!(self->placement ? open_placed(self, input, self->placement, GST_MAP_READ, &work->plane,
+                                      &work->mapping, &error)
+                        : open_plane(self, input, self->packed_size, GST_MAP_READ, &work->plane,
+                                     &work->mapping, &error))) {
     gray_post(GST_ELEMENT(self), GST_MESSAGE_ERROR, &error);
     return GST_FLOW_ERROR;
   }

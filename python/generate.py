@@ -109,6 +109,7 @@ OUTPUTS = {
     "same": "The output has the input's depth.",
     "same-or-8": "The output has the input's depth, or 8 bits if they are asked for.",
     "either": "The output has the input's depth, or the other if it is asked for.",
+    "16": "The output has 16 bits.",
     "8-or-16": "The output has 8 bits, or 16 if they are asked for.",
     "any": "The output has the input's depth, or the type and channels that are asked for.",
 }

@@ -13,6 +13,7 @@ other_suites = [
   'negotiation', 'pair', 'pipelines', 'settings', 'sizes', 'skipping', 'stops', 'survival', 'yuv',
 ]
 other_suites += ['gate']
+pixel_suites += ['defects', 'unpack']
 simulator_suites = ['faults']
 
 heavy_suites = ['large'] # they need 8 GiB, so only the setup called heavy runs them

@@ -321,6 +321,37 @@ def stats(
 ) -> Results:
     """Measures the levels, the centroid and the focus of a frame or of rectangles in it."""
 
+def defects(
+    frames: _Array,
+    /,
+    *,
+    map: _Path | ArrayLike | None = None,
+    pixels: _Path | ArrayLike | None = None,
+    threshold: _Int | None = 0,
+    kind: Literal["both", "hot", "dead"] | None = "both",
+    backend: Literal["auto", "cuda", "cpu"] | None = "auto",
+    cuda_device_id: _Int | None = -1,
+    n_threads: _Int | None = 0,
+    out: Any = None,
+    progress: _Progress = None,
+) -> _Array:
+    """Replaces hot and dead pixels with the median of their neighbours."""
+
+def unpack(
+    frames: _Array,
+    /,
+    *,
+    packing: Literal["auto", "mono10p", "mono12p", "mono10packed", "mono12packed", "raw10", "raw12", "msb"] | None = "auto",
+    bit_depth: _Int | None = 0,
+    width: _Int | None = 0,
+    backend: Literal["auto", "cuda", "cpu"] | None = "auto",
+    cuda_device_id: _Int | None = -1,
+    n_threads: _Int | None = 0,
+    out: Any = None,
+    progress: _Progress = None,
+) -> _Array:
+    """Unpacks a camera's 10- and 12-bit formats to 16-bit counts."""
+
 def spots(
     frames: object,
     /,

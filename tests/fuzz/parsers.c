@@ -20,7 +20,7 @@ static bool is_accepted(bool parsed, const GrayError *error) {
 
 static void try_text(const uint8_t *data, size_t size) {
   g_autofree char *text = g_strndup((const char *)data, size);
-  GrayError errors[4] = {};
+  GrayError errors[5] = {};
 
   GrayShape shape = {};
   if (is_accepted(gray_shape_parse(text, &shape, &errors[0]), &errors[0]))
@@ -38,6 +38,12 @@ static void try_text(const uint8_t *data, size_t size) {
   g_autoptr(GArray) boxes = gray_regions_parse(text, &errors[3]);
   if (is_accepted(boxes, &errors[3]))
     g_assert_true(boxes->len > 0);
+
+  g_autoptr(GArray) pixels = gray_pixels_parse(text, &errors[4]);
+  for (guint i = 0; is_accepted(pixels, &errors[4]) && i < pixels->len; i++) {
+    box = g_array_index(pixels, GrayBox, i);
+    g_assert_true(box.left >= 0 && box.top >= 0 && MAX(box.right, box.bottom) <= GRAY_MAX_SIDE);
+  }
 
   int rate[2] = {};
   if (gray_rate_parse(text, rate))

@@ -11,6 +11,7 @@ folder = Path(sys.argv[1])
 texts = ["010/111/010", "1 2.5 / -3 4e2", "0,2,640,478", "[0 1; 1 0];", repr(np.eye(2, dtype="f4"))]
 texts += ["area>=10, max_x<0.5e1", "status!=out-of-range;count==true"]
 texts += ["30000/1001", "29.97", "a010.tifa9.tif"]
+texts += ["12,7; 640, 301;", "[(0, 1), (3, 2)]"]
 for index, text in enumerate(texts):
     (folder / f"{index}.txt").write_text(text)
 

@@ -10,6 +10,7 @@ from cudagray._operations import STANDALONE
 NEEDED = {  # by an operation, or by one of its options
     ("align", "image"): None,  # it needs a file, which tests/drift.py gives
     ("convolve", "matrix"): {"matrix": "1,2.5/-1,0"},
+    "defects": {"threshold": 50, "pixels": "3,4"},
     "custom": {"expression": "in(x+1,y)/2"},
     "math": {"value": 77},
     ("math", "invert"): {},
@@ -20,7 +21,7 @@ NEEDED = {  # by an operation, or by one of its options
 def cases():
     """Each is an operation's name and settings."""
     for name, operation in STANDALONE.items():
-        if operation.measures:
+        if operation.measures or name == "unpack":  # which takes no picture: see test_sensor.py
             continue
         yield name, NEEDED.get(name, {})
         for word, row in operation.parameters.items():

@@ -21,10 +21,14 @@ static inline GStrv every_element(bool with_custom) {
         reads_kept ? "graykeep @ ! grayfilter @ threshold=99 ! " : "", name, " @", NULL);
     if (gst_element_factory_get_num_pad_templates(feature->data) != 2) /* it is no filter */
       continue;
+    if (g_str_equal(name, "grayunpack")) /* it takes no picture, so its suite has its own trials */
+      continue;
     if (g_str_equal(name, "graytoyuv"))
       g_strv_builder_add(all, "graytoyuv @ ! capsfilter caps=video/x-raw ! grayfromyuv @");
     else if (g_str_equal(name, "graygate")) /* it needs results, and the trials need every frame */
       g_strv_builder_add(all, "graykeep @ ! grayblobs @ ! graygate @ when=count>=0");
+    else if (g_str_equal(name, "graydefects"))
+      g_strv_builder_add(all, "graydefects @ pixels=0,0 threshold=40");
     else if (g_str_equal(name, "graymath"))
       g_strv_builder_add(all, "graymath @ op=absdiff value=100 scale=0.7");
     else if (g_str_equal(name, "grayresize"))

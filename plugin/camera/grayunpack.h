@@ -1,0 +1,5 @@
+#pragma once
+
+#include <glib-object.h>
+
+GType gst_gray_unpack_get_type(void);
