@@ -10,6 +10,7 @@
   X(equalize) \
   X(gate) \
   X(stats) \
+  X(defects) X(unpack) \
   X(keep) X(pair) X(recall) \
   X(spots) \
   X(mask) \
