@@ -9,11 +9,11 @@ import sys
 import traceback
 from pathlib import Path
 
-from benchmarks import chains, compare, corners, jobs, kernels, pipelines, playback, report, sweep
+from benchmarks import chains, compare, corners, files, jobs, kernels, pipelines, report, sweep
 from benchmarks.cases import CASES
 from bridge import cuda_is_usable
 
-PARTS = ["gpu", "cpu", "chains", "pipelines", "cameras", "jobs", "playback", "sweep", "corners"]
+PARTS = ["gpu", "cpu", "chains", "pipelines", "cameras", "jobs", "files", "sweep", "corners"]
 GPU_SIZE, CPU_SIZE = (3840, 2160), (1920, 1080)
 
 
@@ -40,9 +40,9 @@ def run_part(part, cases, backend, options):
         pipelines.cameras(backend)
     elif part == "jobs":
         jobs.run(backend)
-    elif part == "playback":
+    elif part == "files":
         for scene in options.scene or ["microscope"]:
-            playback.run(scene, options.size, options.threads)
+            files.run(scene, options.size, options.threads)
     elif part == "corners":
         corners.run(backend, options.only, scenes, options.size)
     else:

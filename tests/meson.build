@@ -9,7 +9,7 @@ pixel_suites = [
   'measures', 'spots', 'stats', 'temporal', 'threshold',
 ]
 other_suites = [
-  'buffers', 'chains', 'depth', 'devices', 'fields', 'filesrc', 'flatfield', 'joining', 'kept', 'metas',
+  'buffers', 'chains', 'depth', 'devices', 'fields', 'files', 'flatfield', 'joining', 'kept', 'metas',
   'negotiation', 'pair', 'pipelines', 'settings', 'sizes', 'skipping', 'stops', 'survival', 'yuv',
 ]
 other_suites += ['gate']
@@ -163,9 +163,9 @@ test('readers', python, args: files('readers.py'), suite: 'python', env: script_
 test('playback', python, args: files('playback.py'), suite: 'python', env: script_environment,
   depends: [plugin, bridge], timeout: 300)
 test('recording', python, args: [files('recording.py'), 'Recording'], suite: 'python',
-  env: script_environment, depends: plugin, timeout: 300)
+  env: script_environment, depends: [plugin, bridge], timeout: 300)
 test('long-recording', python, args: [files('recording.py'), 'LongRecording'], suite: 'heavy',
-  env: script_environment, depends: plugin, timeout: 900, is_parallel: false)
+  env: script_environment, depends: [plugin, bridge], timeout: 900, is_parallel: false)
 
 test('manual', python, args: files('manual.py'), suite: 'python', env: script_environment, depends: plugin)
 if nvcc.found()

@@ -16,6 +16,7 @@ import numpy as np
 import tifffile
 from PIL import Image
 
+import bridge
 from imagej import JAR
 from support.script import BackendTest, noise
 
@@ -23,15 +24,12 @@ gi.require_version("Gst", "1.0")
 from gi.repository import Gst  # noqa: E402
 
 Gst.init(None)
-FORMATS = {"u1": "GRAY8", "<u2": "GRAY16_LE", ">u2": "GRAY16_BE"}
 COMPRESSIONS = ["none", "deflate", "zstd"]
 PERIOD = 40_000_000
 
 
 def caps_of(frame):
-    name = next(name for dtype, name in FORMATS.items() if frame.dtype == dtype)
-    height, width = frame.shape
-    return f"video/x-raw,format={name},width={width},height={height},framerate=25/1,depth=7"
+    return bridge.caps_of(frame).replace("30/1", "25/1,depth=7")
 
 
 def stamp_of(index):
@@ -111,10 +109,10 @@ class Recording(BackendTest):
         random = np.random.default_rng(int(os.environ.get("GRAY_TEST_SEED", 1)))
         shapes = [(1, 1, 1), (2, 1, 3), (3, 3, 4), (257, 2, 5), (700, 7, 9), (3, 301, 333)]
         shapes += [tuple(random.integers(1, 90, 3)) for _ in range(3)]
-        for case in itertools.product(shapes, FORMATS, COMPRESSIONS):
+        for case in itertools.product(shapes, bridge.FORMATS.values(), COMPRESSIONS):
             shape, dtype, compression = case
             with self.subTest(case):
-                frames = noise(shape, np.dtype(dtype).newbyteorder("=")).astype(dtype)
+                frames = noise(shape, dtype.newbyteorder("=")).astype(dtype)
                 path = self.folder / "stack.tif"
                 outcome = record(path, frames, compression=compression, overwrite=True, n_threads=3)
                 self.assertEqual(outcome, (None, []))

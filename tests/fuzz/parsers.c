@@ -2,9 +2,11 @@
  * for their PNG and TIFF files. */
 #include "core/condition.h"
 #include "io/listing.h"
+#include "io/numbered.h"
 #include "io/picture.h"
 #include "io/playlist.h"
 #include "io/region.h"
+#include "io/stamp.h"
 #include "ops/morph/shape.h"
 
 #include <glib.h>
@@ -48,6 +50,26 @@ static void try_text(const uint8_t *data, size_t size) {
   const int order = gray_compare_names(head, tail);
   g_assert_true((order < 0) == (gray_compare_names(tail, head) > 0));
   g_assert_true((order == 0) == g_str_equal(head, tail));
+}
+
+static void try_recording_text(const uint8_t *data, size_t size) {
+  g_autofree char *text = g_strndup((const char *)data, size);
+  GrayError error = {};
+  GrayNumbered names = {};
+  if (is_accepted(gray_numbered_parse(text, &names, &error), &error)) {
+    g_autofree char *name = gray_numbered_name(&names, 7);
+    g_assert_true(names.after ? strchr(name, '7') != NULL : g_str_equal(name, text));
+  }
+  gray_numbered_clear(&names);
+
+  g_autofree char *line = g_strconcat(GRAY_STAMP_KEYWORD " 1 ", text, NULL);
+  GrayStamp stamp;
+  char texts[2][GRAY_STAMP_BYTES];
+  for (int i = 0; i < 2; i++) {
+    g_assert_true(gray_stamp_parse(i ? texts[0] : line, &stamp));
+    gray_stamp_format(&stamp, texts[i]);
+  }
+  g_assert_cmpstr(texts[0], ==, texts[1]);
 }
 
 static void try_condition(const uint8_t *data, size_t size) {
@@ -148,6 +170,7 @@ static void try_file(const uint8_t *data, size_t size) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   try_text(data, size);
+  try_recording_text(data, size);
   try_condition(data, size);
   try_file(data, size);
   return 0;

@@ -1,4 +1,5 @@
-/* grayfilesrc's threads and pools. tests/playback.py has the kinds of file. */
+/* The file elements' threads and pools. tests/playback.py and recording.py have the kinds of file.
+ */
 #include "tests/support/rig.h"
 
 #include <glib/gstdio.h>
@@ -156,7 +157,34 @@ TEST(a_cut_stack_fails_after_its_whole_frames) {
   fail_unless_equals_uint64(stat_of(element_named(pipeline, "last"), "frames"), 7);
 }
 
-TEST(it_needs_a_location) {
+TEST(a_recording_plays_back) {
+  static const char *const recordings[][3] = {{"a.tif", "none", "a.tif"},
+                                              {"b.tif", "deflate", "b.tif"},
+                                              {"c.tif", "zstd", "c.tif"},
+                                              {"d%d.tif", "none", "d*"},
+                                              {"e%03d.png", "deflate", "e*.png"}};
+  g_autoptr(Stack) stack = stack_new(FRAMES);
+  g_autofree char *folder = g_dir_make_tmp("recordings-XXXXXX", NULL);
+  for (size_t i = 0; i < G_N_ELEMENTS(recordings); i++) {
+    g_autoptr(GstElement) recorder = pipeline_new(
+        "grayfilesrc location=%s ! graymath @ op=add value=5 ! video/x-raw,format=GRAY16_%s ! "
+        "grayfilesink location=%s/%s compression=%s",
+        stack, i % 2 ? "BE" : "LE", folder, recordings[i][0], recordings[i][1]);
+    pipeline_run(recorder);
+    g_autoptr(GstElement) player =
+        pipeline_new("grayfilesrc location=%s/%s ! " SINK, folder, recordings[i][2]);
+    gst_element_set_state(player, GST_STATE_PLAYING);
+    for (int frame = 0; frame < FRAMES; frame++)
+      gst_sample_unref(pull(player, frame, 5));
+    gst_element_set_state(player, GST_STATE_NULL);
+  }
+  g_autoptr(GDir) files = g_dir_open(folder, 0, NULL);
+  for (const char *name; (name = g_dir_read_name(files));)
+    stack_free(g_build_filename(folder, name, NULL));
+  g_rmdir(folder);
+}
+
+TEST(the_source_needs_a_location) {
   g_autoptr(GstElement) pipeline = pipeline_new("grayfilesrc ! fakesink");
   assert_pipeline_fails(pipeline, "set location");
 }
