@@ -170,7 +170,7 @@ TEST(a_recording_plays_back) {
         "grayfilesrc location=%s ! graymath @ op=add value=5 ! video/x-raw,format=GRAY16_%s ! "
         "grayfilesink location=%s/%s compression=%s",
         stack, i % 2 ? "BE" : "LE", folder, recordings[i][0], recordings[i][1]);
-    pipeline_run(recorder);
+    assert_pipeline_ends(recorder);
     g_autoptr(GstElement) player =
         pipeline_new("grayfilesrc location=%s/%s ! " SINK, folder, recordings[i][2]);
     gst_element_set_state(player, GST_STATE_PLAYING);
