@@ -6,6 +6,7 @@
 #include "ops/align/kernels.h"
 #include "ops/background/kernels.h"
 #include "ops/convolve/kernels.h"
+#include "ops/equalize/kernels.h"
 #include "ops/flood/kernels.h"
 #include "ops/fused/kernels.h"
 #include "ops/geometry/kernels.h"
@@ -15,6 +16,7 @@
 #include "ops/morph/kernels.h"
 #include "ops/point/kernels.h"
 #include "ops/regions/kernels.h"
+#include "ops/sensor/kernels.h"
 #include "ops/smooth/kernels.h"
 #include "ops/spots/kernels.h"
 #include "ops/stats/kernels.h"
@@ -24,12 +26,14 @@
   GRAY_ALIGN_KERNELS(X)                                                                            \
   GRAY_BACKGROUND_KERNELS(X)                                                                       \
   GRAY_CONVOLVE_KERNELS(X)                                                                         \
+  GRAY_EQUALIZE_KERNELS(X)                                                                         \
   GRAY_FLOOD_KERNELS(X)                                                                            \
   GRAY_FUSED_KERNELS(X)                                                                            \
   GRAY_GEOMETRY_KERNELS(X)                                                                         \
   GRAY_HISTOGRAM_KERNELS(X)                                                                        \
   GRAY_MASK_KERNELS(X)                                                                             \
   GRAY_MATH_KERNELS(X)                                                                             \
+  GRAY_SENSOR_KERNELS(X)                                                                           \
   GRAY_STATS_KERNELS(X)                                                                            \
   GRAY_SPOTS_KERNELS(X)                                                                            \
   GRAY_TEMPORAL_KERNELS(X)                                                                         \

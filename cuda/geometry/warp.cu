@@ -146,7 +146,8 @@ template <bool Bends> struct Warp {
 void GRAY_VARIANT(warp)(GrayRunner *runner, const GrayPlane *src, const GrayPlane *dst,
                         const GrayWarp *warp) {
   const auto run = [&](auto kernel) {
-    kernel = {*src, view_of<const WidePacket>(*src), view_of<pixel>(*dst), order_of(*dst), *warp};
+    kernel = {Pixels(*src), view_of<const WidePacket>(*src), view_of<pixel>(*dst), order_of(*dst),
+              *warp};
     launch(runner,
            {warp->tiles_across, warp->tiles_down,
             dim3(kernel.tile_side, kernel.tile_side / kernel.rows),

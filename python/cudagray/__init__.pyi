@@ -299,41 +299,24 @@ def convolve(
 ) -> _Array:
     """Filters gray video with a matrix, sharpens it, or finds its gradients and edges."""
 
-def crop(
+def equalize(
     frames: _Array,
     /,
     *,
-    region: _Path | ArrayLike | None = None,
-    video_direction: Literal["identity", "90r", "180", "90l", "horiz", "vert", "ul-lr", "ur-ll", "auto"] | None = "identity",
+    method: Literal["clahe", "global", "plateau"] | None = "clahe",
+    clip: _Real | None = 2.0,
+    tiles: _Int | None = 8,
+    tile_rows: _Int | None = 0,
+    outliers: _Real | None = -1.0,
+    bit_depth: _Int | None = 0,
     backend: Literal["auto", "cuda", "cpu"] | None = "auto",
     cuda_device_id: _Int | None = -1,
     n_threads: _Int | None = 0,
+    dtype: Any = None,
     out: Any = None,
     progress: _Progress = None,
 ) -> _Array:
-    """Cuts a region out of gray video, and flips or turns it."""
-
-def warp(
-    frames: _Array,
-    /,
-    *,
-    method: Literal["rotate", "matrix", "undistort"] | None = "rotate",
-    angle: _Real | None = 0.0,
-    scale: _Real | None = 1.0,
-    matrix: _Path | ArrayLike | None = None,
-    inverse: _Flag | None = False,
-    camera: _Path | ArrayLike | None = None,
-    distortion: _Path | ArrayLike | None = None,
-    new_camera: _Path | ArrayLike | None = None,
-    size: _Path | ArrayLike | None = None,
-    border: Literal["zero", "replicate"] | None = "zero",
-    backend: Literal["auto", "cuda", "cpu"] | None = "auto",
-    cuda_device_id: _Int | None = -1,
-    n_threads: _Int | None = 0,
-    out: Any = None,
-    progress: _Progress = None,
-) -> _Array:
-    """Turns gray video by any angle, applies a matrix to it, or undoes a lens."""
+    """Brings out local or global contrast by equalising histograms."""
 
 def stats(
     frames: object,
@@ -356,6 +339,37 @@ def stats(
     progress: _Progress = None,
 ) -> Results:
     """Measures the levels, the centroid and the focus of a frame or of rectangles in it."""
+
+def defects(
+    frames: _Array,
+    /,
+    *,
+    map: _Path | ArrayLike | None = None,
+    pixels: _Path | ArrayLike | None = None,
+    threshold: _Int | None = 0,
+    kind: Literal["both", "hot", "dead"] | None = "both",
+    backend: Literal["auto", "cuda", "cpu"] | None = "auto",
+    cuda_device_id: _Int | None = -1,
+    n_threads: _Int | None = 0,
+    out: Any = None,
+    progress: _Progress = None,
+) -> _Array:
+    """Replaces hot and dead pixels with the median of their neighbours."""
+
+def unpack(
+    frames: _Array,
+    /,
+    *,
+    packing: Literal["auto", "mono10p", "mono12p", "mono10packed", "mono12packed", "raw10", "raw12", "msb"] | None = "auto",
+    bit_depth: _Int | None = 0,
+    width: _Int | None = 0,
+    backend: Literal["auto", "cuda", "cpu"] | None = "auto",
+    cuda_device_id: _Int | None = -1,
+    n_threads: _Int | None = 0,
+    out: Any = None,
+    progress: _Progress = None,
+) -> _Array:
+    """Unpacks a camera's 10- and 12-bit formats to 16-bit counts."""
 
 def spots(
     frames: object,

@@ -27,6 +27,9 @@ static const char *const elements[] = {
     "graycrop @ video-direction=90r",
     "graywarp @ angle=30",
     "graywarp @ camera=2000,2000,900,500 distortion=-0.3,0.1,0.001,0.002 border=replicate",
+    "grayequalize @",
+    "grayequalize @ tiles=1 bit-depth=8",
+    "grayequalize @ method=plateau",
     "grayresize @ ! capsfilter caps=video/x-raw,width=1201",
 };
 
