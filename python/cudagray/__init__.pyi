@@ -299,6 +299,42 @@ def convolve(
 ) -> _Array:
     """Filters gray video with a matrix, sharpens it, or finds its gradients and edges."""
 
+def crop(
+    frames: _Array,
+    /,
+    *,
+    region: _Path | ArrayLike | None = None,
+    video_direction: Literal["identity", "90r", "180", "90l", "horiz", "vert", "ul-lr", "ur-ll", "auto"] | None = "identity",
+    backend: Literal["auto", "cuda", "cpu"] | None = "auto",
+    cuda_device_id: _Int | None = -1,
+    n_threads: _Int | None = 0,
+    out: Any = None,
+    progress: _Progress = None,
+) -> _Array:
+    """Cuts a region out of gray video, and flips or turns it."""
+
+def warp(
+    frames: _Array,
+    /,
+    *,
+    method: Literal["rotate", "matrix", "undistort"] | None = "rotate",
+    angle: _Real | None = 0.0,
+    scale: _Real | None = 1.0,
+    matrix: _Path | ArrayLike | None = None,
+    inverse: _Flag | None = False,
+    camera: _Path | ArrayLike | None = None,
+    distortion: _Path | ArrayLike | None = None,
+    new_camera: _Path | ArrayLike | None = None,
+    size: _Path | ArrayLike | None = None,
+    border: Literal["zero", "replicate"] | None = "zero",
+    backend: Literal["auto", "cuda", "cpu"] | None = "auto",
+    cuda_device_id: _Int | None = -1,
+    n_threads: _Int | None = 0,
+    out: Any = None,
+    progress: _Progress = None,
+) -> _Array:
+    """Turns gray video by any angle, applies a matrix to it, or undoes a lens."""
+
 def equalize(
     frames: _Array,
     /,
