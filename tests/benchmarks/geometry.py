@@ -54,7 +54,9 @@ def _npp_warp(npp, name, matrix_of):
 
 
 def _npp_remap(npp):
-    x, y = ((npp.bench.upload(it), it.strides[0]) for it in _maps(npp.bench.image.shape, cv2.CV_32F))
+    x, y = (
+        (npp.bench.upload(it), it.strides[0]) for it in _maps(npp.bench.image.shape, cv2.CV_32F)
+    )
     whole = Rect(size=npp.size)
     return [
         lambda src, dst: npp.call(

@@ -61,7 +61,7 @@ class Chains(Case):
         with self.assertRaisesRegex(ValueError, "put graykeep after"):
             gray.Chain(f"{flip} ! grayblobs")(self.frame)
         recalled = gray.Chain(f"{flip} ! grayrecall ! grayblobs")(self.frame)
-        self.same(recalled["weighted_x"], gray.Chain("graykeep ! grayblobs")(self.frame)["weighted_x"])
+        self.same(recalled["sum"], gray.Chain("graykeep ! grayblobs")(self.frame)["sum"])
 
     def test_set(self):
         chain = gray.Chain("graymorph name=first ! graymorph ! grayflatfield")
