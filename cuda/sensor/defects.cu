@@ -8,15 +8,32 @@ namespace {
 
 /* Specks */
 
-/* A block copies a few whole rows and then mends their specks, so that one launch does both. */
+/* A thread for each speck. */
 struct Specks {
-  static constexpr int threads = 256, loads = 4;
+  static constexpr int threads = 256;
   GrayPlane src, dst;
+  GraySpecks specks;
+
+  __device__ void mend(uint32_t index) const {
+    const GrayBadPixel speck = specks.pixels[index];
+    gray_set_level(&dst, speck.x, speck.y - specks.top, gray_speck_level(&src, speck, specks.top));
+  }
+
+  __device__ void operator()() const {
+    const uint32_t index = specks.starts[0] + thread_x();
+    if (index < specks.starts[src.height])
+      mend(index);
+  }
+};
+
+/* A block copies a few whole rows and then, if it `mends`, their specks: one launch does both. */
+struct Rows : Specks {
+  static constexpr int loads = 4;
   GrayView<WidePacket> from, to;
   ByteOrder order;
-  GraySpecks specks;
-  int rows, packets; /* for each block, and to copy in each row */
+  int rows; /* for each block */
   GrayDivisor by_packets;
+  bool mends;
 
   __device__ void copy(int top, int count) const {
     for (int first = (int)threadIdx.x; first < count; first += loads * threads) {
@@ -26,7 +43,7 @@ struct Specks {
       for (int i = 0; i < loads; i++) {
         const int index = gray_min(first + i * threads, count - 1);
         const int row = (int)gray_divide(index, by_packets);
-        held[i] = from(xs[i] = index - row * packets, ys[i] = top + row);
+        held[i] = from(xs[i] = index - row * from.width, ys[i] = top + row);
       }
 #pragma unroll
       for (int i = 0; i < loads; i++) {
@@ -42,15 +59,12 @@ struct Specks {
   __device__ void operator()() const {
     const int top = block_x() * rows, bottom = gray_min(top + rows, src.height);
     const uint32_t first = specks.starts[top], end = specks.starts[bottom];
-    copy(top, (bottom - top) * packets);
-    if (first == end)
+    copy(top, (bottom - top) * from.width);
+    if (first == end || !mends)
       return;
     __syncthreads();
-    for (uint32_t i = first + threadIdx.x; i < end; i += threads) {
-      const GrayBadPixel speck = specks.pixels[i];
-      gray_set_level(&dst, speck.x, speck.y - specks.top,
-                     gray_speck_level(&src, speck, specks.top));
-    }
+    for (uint32_t i = first + threadIdx.x; i < end; i += threads)
+      mend(i);
   }
 };
 
@@ -267,10 +281,16 @@ struct Outliers {
 void GRAY_VARIANT(mend_specks)(GrayRunner *runner, const GrayPlane *src, const GrayPlane *dst,
                                GraySpecks specks, bool copies) {
   const GrayView<WidePacket> from = view_of<WidePacket>(*src);
-  const int rows = gray_max(Specks::threads * Specks::loads / from.width, 1);
-  launch(runner, {gray_div_up(src->height, rows), 1, dim3(Specks::threads)},
-         Specks{*src, *dst, from, view_of<WidePacket>(*dst), order_between(*src, *dst), specks,
-                rows, copies ? from.width : 0, gray_divisor(from.width)});
+  const int rows = gray_max(Rows::threads * Rows::loads / from.width, 1);
+  const Specks all = {*src, *dst, specks};
+  /* The block with a dead row would take longer than a second launch. */
+  const bool at_once = copies && gray_min(rows * specks.most_in_row, specks.count) <= Rows::threads;
+  if (copies)
+    launch(runner, {gray_div_up(src->height, rows), 1, dim3(Rows::threads)},
+           Rows{all, from, view_of<WidePacket>(*dst), order_between(*src, *dst), rows,
+                gray_divisor(from.width), at_once});
+  if (!at_once)
+    launch(runner, {gray_div_up(specks.count, Specks::threads), 1, dim3(Specks::threads)}, all);
 }
 
 void GRAY_VARIANT(mend_blots)(GrayRunner *runner, const GrayPlane *src, const GrayPlane *dst,

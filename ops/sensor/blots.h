@@ -82,32 +82,48 @@ GRAY_KERNEL_INLINE GrayRuns gray_ring_runs(const GrayPlane *src, const GrayBlots
   return runs;
 }
 
-/* The level with `rank` others before it in order. */
-GRAY_KERNEL_INLINE int gray_ranked_level(const GrayBlots *blots, const GrayLayerWord *layer,
-                                         GrayRuns runs, int rank) {
-  int level = 0;
-  for (int bit = 0; bit < DEPTH; bit++, layer += gray_layer_words(blots)) {
-    GrayRuns zeros = {};
-    int count = 0;
-    UNROLLED(4)
-    for (int i = 0; i < 4; i++)
-      if (runs.first[i] < runs.end[i]) {
-        zeros.first[i] = gray_zeros_before(layer, runs.first[i]);
-        zeros.end[i] = gray_zeros_before(layer, runs.end[i]);
-        count += zeros.end[i] - zeros.first[i];
-      }
-    const int all_zeros = gray_zeros_before(layer, blots->rim_count);
-    const int one = -(rank >= count); /* a mask, since a branch could not be predicted */
-    UNROLLED(4)
-    for (int i = 0; i < 4; i++)
-      if (runs.first[i] < runs.end[i]) {
-        runs.first[i] = zeros.first[i] + (one & (all_zeros + runs.first[i] - 2 * zeros.first[i]));
-        runs.end[i] = zeros.end[i] + (one & (all_zeros + runs.end[i] - 2 * zeros.end[i]));
-      }
-    rank -= one & count;
-    level = 2 * level - one;
+/* The search for the level that has `rank` others before it in order. */
+typedef struct {
+  GrayRuns runs;
+  int rank, level;
+} GraySearch;
+
+/* Finds one more bit. Only the first `used` runs count, and that is a constant. */
+GRAY_KERNEL_INLINE __attribute__((always_inline)) void
+gray_search_layer(GraySearch *search, const GrayLayerWord *layer, int all_zeros, int used) {
+  GrayRuns *runs = &search->runs;
+  GrayRuns zeros = {};
+  int count = 0;
+  UNROLLED(4)
+  for (int i = 0; i < used; i++) {
+    zeros.first[i] = gray_zeros_before(layer, runs->first[i]);
+    zeros.end[i] = gray_zeros_before(layer, runs->end[i]);
+    count += zeros.end[i] - zeros.first[i];
   }
-  return level;
+  const int one = -(search->rank >= count); /* a mask, since a branch could not be predicted */
+  UNROLLED(4)
+  for (int i = 0; i < used; i++) {
+    runs->first[i] = zeros.first[i] + (one & (all_zeros + runs->first[i] - 2 * zeros.first[i]));
+    runs->end[i] = zeros.end[i] + (one & (all_zeros + runs->end[i] - 2 * zeros.end[i]));
+  }
+  search->rank -= one & count;
+  search->level = 2 * search->level - one;
+}
+
+/* The two searches of an even count go side by side, so that they wait for memory together. */
+GRAY_KERNEL_INLINE __attribute__((always_inline)) int gray_search_median(const GrayBlots *blots,
+                                                                         const GrayLayerWord *layer,
+                                                                         GrayRuns runs, int used,
+                                                                         int count) {
+  GraySearch low = {runs, (count - 1) / 2, 0};
+  GraySearch high = {runs, count / 2, 0};
+  for (int bit = 0; bit < DEPTH; bit++, layer += gray_layer_words(blots)) {
+    const int all_zeros = gray_zeros_before(layer, blots->rim_count);
+    gray_search_layer(&low, layer, all_zeros, used);
+    if (count % 2 == 0)
+      gray_search_layer(&high, layer, all_zeros, used);
+  }
+  return count % 2 ? low.level : (low.level + high.level) / 2;
 }
 
 GRAY_KERNEL_INLINE int gray_median_of_runs(const GrayPlane *src, const GrayBlots *blots,
@@ -124,9 +140,8 @@ GRAY_KERNEL_INLINE int gray_median_of_runs(const GrayPlane *src, const GrayBlots
     }
   if (count <= 2) /* as in most of a round blot */
     return (gray_rim_level(src, blots, first) + gray_rim_level(src, blots, last)) / 2;
-  int sum = 0;
-  for (int rank = (count - 1) / 2; rank <= count / 2; rank++)
-    sum += gray_ranked_level(blots, layers, runs, rank);
-  return count % 2 ? sum : sum / 2;
+  const GrayRuns only = {{first}, {last + 1}};
+  return last + 1 - first == count ? gray_search_median(blots, layers, only, 1, count)
+                                   : gray_search_median(blots, layers, runs, 4, count);
 }
 #endif

@@ -109,7 +109,7 @@ static void count(GrayDefects *self, const Field *field) {
 GraySpecks gray_defects_specks(const GrayDefects *defects, const void *table, int top) {
   const GrayBadPixel *pixels = table;
   return (GraySpecks){(const uint32_t *)(pixels + defects->specks + defects->blots) + top, pixels,
-                      top};
+                      top, defects->specks, defects->most_in_row};
 }
 
 GrayBlots gray_defects_blots(const GrayDefects *defects, const void *table) {
@@ -129,7 +129,7 @@ static void add_up(uint32_t *starts, int lines) {
     starts[line + 1] += starts[line];
 }
 
-static void list_bad_pixels(const GrayDefects *self, const Field *field) {
+static void list_bad_pixels(GrayDefects *self, const Field *field) {
   GrayBadPixel *speck = self->table.data;
   GrayBadPixel *blot = speck + self->specks;
   uint32_t *starts = (uint32_t *)gray_defects_specks(self, self->table.data, 0).starts;
@@ -141,6 +141,7 @@ static void list_bad_pixels(const GrayDefects *self, const Field *field) {
     for (int place = 0; is_speck && place < 8 * radius; place++)
       bad->good |= (uint32_t)is_good(field, gray_ring_place(x, y, radius, place)) << place;
     starts[y + 1] += is_speck;
+    self->most_in_row = MAX(self->most_in_row, (int)starts[y + 1]);
   }
   add_up(starts, field->height);
 }

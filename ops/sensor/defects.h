@@ -11,7 +11,7 @@ typedef struct {
   int width, height;
   int reach; /* the largest radius. It is 0 if no pixel can be mended */
   bool is_all_bad;
-  int specks, blots, rim;
+  int specks, most_in_row, blots, rim;
   GrayTable table;
 } GrayDefects;
 

@@ -16,7 +16,8 @@ typedef struct {
 typedef struct {
   const uint32_t *starts;
   const GrayBadPixel *pixels;
-  int top; /* the row of the frame at which the planes start */
+  int top;                /* the row of the frame at which the planes start */
+  int count, most_in_row; /* in the whole frame */
 } GraySpecks;
 
 typedef struct {
@@ -29,7 +30,7 @@ GRAY_INLINE GrayRingPlace gray_ring_place(int x, int y, int radius, int place) {
   const int along = place - half * 4 * radius;
   const int sign = 1 - 2 * half;
   const GrayRingPlace point = {x + sign * gray_min(along - radius, radius),
-                           y + sign * gray_max(along - 3 * radius, -radius)};
+                               y + sign * gray_max(along - 3 * radius, -radius)};
   return point;
 }
 

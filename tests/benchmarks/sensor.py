@@ -64,7 +64,7 @@ def _scipy_listed(image):
 
 def _numpy_listed(image):
     """It reads only the neighbours, and takes them all to be good."""
-    y, x = np.nonzero(_scattered(image.shape)[1:-1, 1:-1])
+    y, x = np.nonzero(_lines(image.shape)[1:-1, 1:-1])
     around = [(j, i) for j in range(3) for i in range(3) if (j, i) != (1, 1)]
     out = np.empty_like(image)
 
@@ -115,10 +115,10 @@ def cases(base):
             "defects scattered",
             "graydefects @",
             floors=1.15,
-            cpu_rivals={"SciPy": _scipy_listed, "NumPy": _numpy_listed},
+            cpu_rivals={"SciPy": _scipy_listed},
             rival_gain=5,
         ),
-        Listed("defects with a row and a column", "graydefects @", floors=1.15, bad=_lines),
+        Listed("defects with a row and a column", "graydefects @", floors=1.15, bad=_lines, cpu_rivals={"NumPy": _numpy_listed},),
         Listed("defects in a blot", "graydefects @", bad=_blot),
         Listed("defects in half the frame", "graydefects @", bad=_half),
         base("defects threshold", "graydefects @ threshold=40", cpu_peer=_opencv_outliers),
