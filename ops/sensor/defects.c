@@ -59,11 +59,11 @@ static void sweep(const Field *field, int step) {
   const int last = field->width - 1;
   for (int y = step > 0 ? 0 : field->height - 1; y >= 0 && y < field->height; y += step) {
     int *row = radius_at(field, 0, y);
-    const int *before =
-        is_inside(field, (GrayRingPlace){0, y - step}) ? radius_at(field, 0, y - step) : NULL;
+    const bool is_first = y - step < 0 || y - step >= field->height;
+    const int *before = radius_at(field, 0, is_first ? y : y - step);
     int behind = FAR;
     for (int x = step > 0 ? 0 : last; field->is_row_bad[y] && x >= 0 && x <= last; x += step) {
-      if (row[x] && before)
+      if (row[x] && !is_first)
         behind = gray_min(gray_min(behind, before[x]),
                           gray_min(before[MAX(x - 1, 0)], before[MIN(x + 1, last)]));
       if (row[x] > behind + 1)
