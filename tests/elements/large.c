@@ -7,10 +7,13 @@
 
 enum { TILE = 128, WIDEST = 65536, TALLEST = (1 << 29) / WIDEST };
 
-/* Without the table's change of size, so that every element's output repeats as its input does. */
+/* Without the table's change of size or its perspective, so that every element's output repeats as
+ * its input does. */
 static Rig *rig_for(const char *element, int width, int height) {
+  const bool warps = g_str_has_prefix(element, "graywarp");
   const bool resizes = g_str_has_prefix(element, "grayresize");
-  Rig *rig = rig_new("%.*s", (int)strcspn(element, resizes ? "!" : ""), element);
+  Rig *rig = rig_new("%.*s%s", (int)strcspn(element, resizes ? "!" : ""), element,
+                     warps ? " matrix=1,0,0.25,0,1,0.5" : "");
   rig_set_caps(rig, &(Image){GRAY16_LE, width, height});
   return rig;
 }
@@ -33,6 +36,9 @@ static GBytes *far_corner(const char *element, GstBuffer *frame, int width, int 
   gst_harness_push(rig->harness, gst_buffer_ref(frame));
   assert_no_message(rig->bus);
   g_autoptr(GstBuffer) output = gst_harness_pull(rig->harness);
+  g_autoptr(GstCaps) caps = gst_pad_get_current_caps(rig->harness->sinkpad);
+  width = field_of(gst_caps_get_structure(caps, 0), "width"); /* it may have been turned */
+  height = field_of(gst_caps_get_structure(caps, 0), "height");
   const gsize stride = gst_buffer_get_size(output) / height;
   const gsize row_bytes = stride / width * TILE;
   guint8 *corner = g_malloc(TILE * row_bytes);
