@@ -44,6 +44,17 @@ static const Kind kinds[] = {
     {"grayblobs", "min-area", 1, 4},
     {"grayblobs post-messages=false"},
     {"graystats histogram=true bins=# profiles=true", "bins", 1, 9},
+    {"grayblobs measures=shape select=area>#", "connectivity", 8, 8},
+    {"grayblobs measures=none output=selected min-area=#", "min-area", 1, 9},
+    {"grayspots diameter=#", "diameter", 3, 7, true},
+    {"graymask op=fill-holes"},
+    {"graymask op=distance scale=#", "scale", 1, 9},
+    {"graymask op=split"},
+    {"graymorph op=domes height=#", "height", 1, 90},
+    {"graydefects threshold=#", "threshold", 1, 90},
+    {"grayequalize tiles=#", "tiles", 1, 4},
+    {"graycrop video-direction=#", NULL, 0, 7},
+    {"graywarp angle=#", "angle", 0, 90},
     {"graytemporal op=mean frames=#", "frames", 1, 4},
     {"graytemporal op=max step=#", "frames", 1, 3},
     {"graykeep"},
@@ -224,16 +235,21 @@ static bool is_a(const Kind *kind, const char *element) {
   return g_str_has_prefix(kind->words, element);
 }
 
+static bool moves_pixels(const Kind *kind) {
+  return is_a(kind, "grayresize") || is_a(kind, "graycrop") || is_a(kind, "graywarp");
+}
+
 /* One that reads a kept frame comes only where there is one that suits it. */
 static const Kind *random_kind(const Step *steps, int index) {
   bool is_kept = false;
   bool fits = false;
   for (int i = 0; i < index; i++) {
     is_kept |= is_a(steps[i].kind, "graykeep");
-    fits = is_a(steps[i].kind, "graykeep") || (fits && !is_a(steps[i].kind, "grayresize"));
+    fits = is_a(steps[i].kind, "graykeep") || (fits && !moves_pixels(steps[i].kind));
   }
   const Kind *kind = NULL;
-  while (!kind || (is_a(kind, "grayrecall") && !is_kept) || (is_a(kind, "graymath") && !fits))
+  while (!kind || (is_a(kind, "grayrecall") && !is_kept) || (is_a(kind, "graymath") && !fits) ||
+         (is_a(kind, "grayblobs") && !strstr(kind->words, "measures") && is_kept && !fits))
     kind = &kinds[random_between(0, G_N_ELEMENTS(kinds) - 1)];
   return kind;
 }
