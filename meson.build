@@ -31,6 +31,7 @@ version_flag = '-DVERSION="@0@"'.format(meson.project_version())
 kernel_files = [
   'align/frames', 'align/match',
   'background/surface',
+  'color/color',
   'convolve/canny', 'convolve/gradient', 'convolve/linear',
   'flood/flood',
   'fused/bit_mask',

@@ -77,11 +77,10 @@ static void parameter(GString *json, const GraySchema *schema, const GrayParamet
 }
 
 static void operation(GString *json, const GrayOperation *it) {
-  static const char *const outputs[] = {[GRAY_SAME_DEPTH] = "same",
-                                        [GRAY_SAME_DEPTH_OR_8] = "same-or-8",
-                                        [GRAY_EITHER_DEPTH] = "either",
-                                        [GRAY_8_OR_16] = "8-or-16",
-                                        [GRAY_ANY_TYPE] = "any"};
+  static const char *const outputs[] = {
+      [GRAY_SAME_DEPTH] = "same",     [GRAY_SAME_DEPTH_OR_8] = "same-or-8",
+      [GRAY_EITHER_DEPTH] = "either", [GRAY_8_OR_16] = "8-or-16",
+      [GRAY_ANY_TYPE] = "any",        [GRAY_COLORS] = "color"};
   static const char *const keepings[] = {[GRAY_KEEPS_INPUT] = "input",
                                          [GRAY_KEEPS_OTHER] = "other",
                                          [GRAY_RECALLS] = "recalls",

@@ -50,6 +50,7 @@ void gray_chain_free(GrayChain *chain) {
   gray_sequence_clear(&chain->sequence);
   g_ptr_array_unref(chain->steps);
   gray_chain_close_runners(chain);
+  gray_marks_clear(&chain->marks);
   pthread_mutex_destroy(&chain->lock);
   g_free(chain);
 }
@@ -221,6 +222,7 @@ bool gray_chain_negotiate(const GrayChain *chain, const GrayPlane *input, const 
     setups[i] = (GraySetup){.inputs = {frame},
                             .output = output,
                             .is_array = wish->is_array,
+                            .color = wish->color,
                             .declared_depth = wishes[i].depth};
     frame = output;
   }

@@ -49,6 +49,7 @@ struct GrayChain {
   GrayWish asked;
   GrayRace race;
   GraySequence sequence;
+  GrayMarks marks;    /* for the last step to draw, of the frame that is on its way */
   bool gave_output;   /* in the last run or finish */
   GrayRunner *runner; /* the one that the steps are on */
 

@@ -137,6 +137,7 @@ void gray_chain_admit(const GrayChain *chain, int gate, const GrayTrip *trip) {
   GrayStep *step = gray_chain_step(chain, gate);
   GrayHeld *held = (GrayHeld *)g_queue_pop_head_link(&step->gating.spare);
   held->trip = *trip;
+  gray_marks_copy(&held->marks, &chain->marks);
   gray_gate_admit(&step->gating.gate, gray_gate_settings(&step->stage), &held->ticket,
                   trip->met & bit_of(chain, gate));
 }

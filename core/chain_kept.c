@@ -10,6 +10,8 @@ static const char *label_of(const GrayStep *step) {
 }
 
 int gray_chain_keeper(const GrayChain *chain, int reader) {
+  if (gray_chain_step(chain, reader)->stage.operation->draw)
+    return gray_chain_marks_source(chain, GRAY_MARK_OUTLINES);
   const char *with = label_of(gray_chain_step(chain, reader));
   int index = reader - 1;
   while (index >= 0 && !(keeps(gray_chain_step(chain, index)) &&
@@ -119,8 +121,18 @@ static bool check_lifetime(const GrayChain *chain, int keeper, int reader, GrayE
   return true;
 }
 
+static bool link_mask(const GrayChain *chain, int reader, GrayError *error) {
+  const int index = gray_chain_keeper(chain, reader);
+  GrayStage *keeper = &gray_chain_step(chain, index)->stage;
+  keeper->lends_mask = true;
+  gray_chain_step(chain, reader)->stage.keeper = keeper;
+  return check_lifetime(chain, index, reader, error);
+}
+
 static bool link_step(const GrayChain *chain, int reader, const GrayJob *job, GrayError *error) {
   GrayStep *step = gray_chain_step(chain, reader);
+  if (step->stage.operation->draw)
+    return link_mask(chain, reader, error);
   const int index = find_keeper(chain, reader, error);
   GrayStep *keeper = index < 0 ? NULL : gray_chain_step(chain, index);
   const GrayPlane *kept = keeper ? kept_format(keeper, keeper->stage.setup.inputs, error) : NULL;
@@ -138,6 +150,8 @@ static bool link_step(const GrayChain *chain, int reader, const GrayJob *job, Gr
 }
 
 bool gray_chain_link(const GrayChain *chain, int first, const GrayJob *job, GrayError *error) {
+  if (!gray_chain_check_marks(chain, error))
+    return false;
   for (int i = first; i < (int)chain->steps->len; i++)
     if (gray_chain_step(chain, i)->stage.plan->reads_kept && !link_step(chain, i, job, error))
       return false;

@@ -53,6 +53,15 @@ int gray_chain_release(const GrayChain *chain, int first);
 /* Fails unless that frame has the kept ones that later steps read. */
 bool gray_chain_check_held(const GrayChain *chain, int gate, GrayError *error);
 
+/* The step whose results or mask the last one draws, or -1. */
+int gray_chain_marks_source(const GrayChain *chain, GrayMarkKind kind);
+/* Fails if the last step draws what no step measures, or what is no longer in its place. */
+bool gray_chain_check_marks(const GrayChain *chain, GrayError *error);
+/* Takes the figures from the results of steps first..end-1. */
+bool gray_chain_gather_marks(GrayChain *chain, int first, int end, GrayError *error);
+/* Paints them over the output of a job that has run. A failure is the runner's. */
+bool gray_chain_draw(GrayChain *chain, const GrayJob *job);
+
 /* It must come before their runner is closed. */
 void gray_step_forget_held(GrayStep *step);
 

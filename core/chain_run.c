@@ -300,7 +300,8 @@ static bool run_to_gate(GrayChain *chain, int first, GrayJob job, GrayTrip trip,
   if (!run_job(chain, first, MIN(*gate + 1, count), job, waits, error))
     return false;
   const int end = MIN(first + chain->sequence.reached, *gate);
-  if (!gray_chain_test(chain, first, end, &trip, error))
+  if (!gray_chain_test(chain, first, end, &trip, error) ||
+      !gray_chain_gather_marks(chain, first, end, error))
     return false;
   for (int i = first; i < end; i++) {
     gray_chain_step(chain, i)->trip = trip;
@@ -308,6 +309,8 @@ static bool run_to_gate(GrayChain *chain, int first, GrayJob job, GrayTrip trip,
   }
   if (*gate < count && chain->sequence.gives)
     gray_chain_admit(chain, *gate, &trip);
+  if (*gate == count && chain->sequence.gives && !gray_chain_draw(chain, &job))
+    return recover(chain, chain->runner, count - 1, error);
   chain->gave_output = *gate == count && chain->sequence.gives;
   return true;
 }
@@ -318,6 +321,7 @@ static bool open_gates(GrayChain *chain, int from, GrayJob job, bool waits, Gray
     GrayStage *stage = &gray_chain_step(chain, gate)->stage;
     job.input = stage->setup.inputs[0];
     stage->is_ending = true;
+    gray_marks_copy(&chain->marks, &stage->held->marks);
     const bool done = gray_chain_check_held(chain, gate, error) &&
                       run_to_gate(chain, gate, job, stage->held->trip, waits, &from, error);
     stage->is_ending = false;

@@ -50,7 +50,25 @@ static char *unquote(char *text) {
   return text;
 }
 
+static bool read_color(const char *name, GrayWish *wish) {
+  g_auto(GStrv) formats = g_strsplit(GRAY_RGB_FORMATS, ", ", -1);
+  if (wish->is_array || !g_strv_contains((const char *const *)formats, name))
+    return false;
+  wish->types = GRAY_BIT(GRAY_U8);
+  g_strlcpy(wish->color.name, name, sizeof wish->color.name);
+  return true;
+}
+
+/* A picture's format says how many channels it has. */
+static bool add_format_channels(GrayWish *wish, GrayError *error) {
+  const int channels = MAX((int)strlen(wish->color.name), 1);
+  return wish->is_array || !wish->types ||
+         gray_wish_join(wish, &(GrayWish){.channels = channels}, error);
+}
+
 static bool read_format(const char *name, GrayWish *wish, GrayError *error) {
+  if (read_color(name, wish))
+    return true;
   for (GraySampleType type = GRAY_U8; type <= GRAY_F32 && wish->is_array; type++)
     wish->types |= g_str_equal(name, gray_type_name(type)) ? GRAY_BIT(type) : 0;
   if (!wish->is_array) {
@@ -62,8 +80,11 @@ static bool read_format(const char *name, GrayWish *wish, GrayError *error) {
     wish->swapped = wish->has_order && big == (G_BYTE_ORDER == G_LITTLE_ENDIAN);
   }
   return wish->types ||
-         gray_fail(error, GRAY_ERROR_SETTINGS, "format=\"%.80s\" is invalid: it must be %s", name,
-                   wish->is_array ? "u8, u16, s16 or f32" : "GRAY8, GRAY16_LE or GRAY16_BE");
+         gray_fail(
+             error, GRAY_ERROR_SETTINGS, "format=\"%.80s\" is invalid: it must be %s", name,
+             wish->is_array
+                 ? "u8, u16, s16 or f32"
+                 : "GRAY8, GRAY16_LE or GRAY16_BE, or after graycolor one of " GRAY_RGB_FORMATS);
 }
 
 /* A framerate gives frames their times. A pixel-aspect-ratio can only say what is assumed. */
@@ -136,8 +157,9 @@ static bool read_caps(GrayChain *chain, const char *text, GrayError *error) {
   const int count = (int)chain->steps->len;
   GrayError cause = {};
   return !error->kind &&
-         (gray_wish_join(count ? &gray_chain_step(chain, count - 1)->wish : &chain->wish, &wish,
-                         &cause) ||
+         ((add_format_channels(&wish, &cause) &&
+           gray_wish_join(count ? &gray_chain_step(chain, count - 1)->wish : &chain->wish, &wish,
+                          &cause)) ||
           gray_fail(error, GRAY_ERROR_SETTINGS, "%s", cause.message));
 }
 

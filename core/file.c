@@ -45,6 +45,8 @@ void gray_file_unref(GrayFile *file) {
 }
 
 bool gray_file_is_current(const GrayFile *file) {
+  if (file->path && file->type->is_built_in && file->type->is_built_in(file->path))
+    return file->content != NULL;
   struct stat now;
   return !file->path ||
          (file->settled && stat(file->path, &now) == 0 && now.st_dev == file->status.st_dev &&

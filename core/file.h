@@ -11,6 +11,8 @@ typedef struct {
   /* An error names the parameter, the file and the cause. */
   void *(*read)(const char *parameter, const char *path, GrayError *error);
   void (*free)(void *content);
+  /* Optional. Whether the path is a name for content that is built in, which `read` gives. */
+  bool (*is_built_in)(const char *path);
 } GrayFileType;
 
 /* Reference counted. */

@@ -28,6 +28,10 @@ bool gray_wish_join(GrayWish *wish, const GrayWish *more, GrayError *error) {
         gray_type_name(__builtin_ctz(wish->types)), gray_type_name(__builtin_ctz(more->types)));
   if (wish->has_order && more->has_order && wish->swapped != more->swapped)
     return gray_fail(error, GRAY_ERROR_INPUT, "GRAY16_LE and GRAY16_BE are both asked for");
+  if (*wish->color.name && *more->color.name && !g_str_equal(wish->color.name, more->color.name))
+    return gray_fail(error, GRAY_ERROR_INPUT, "%s and %s are both asked for", wish->color.name,
+                     more->color.name);
+  wish->color = *more->color.name ? more->color : wish->color;
   wish->types = wish->types && more->types ? wish->types & more->types : wish->types | more->types;
   wish->is_array |= more->is_array;
   wish->has_order |= more->has_order;
@@ -87,6 +91,8 @@ GrayPlane gray_wish_output(const GrayOperation *operation, const GrayPlane *inpu
   output.swapped = wish->swapped && output.type == GRAY_U16;
   if (operation->outputs == GRAY_ANY_TYPE && wish->channels)
     output.channels = wish->channels;
+  if (operation->outputs == GRAY_COLORS)
+    output.channels = wish->channels == 4 ? 4 : 3;
   const double shape = (double)input->width / input->height;
   if (operation->resizes && (wish->width || wish->height)) {
     output.width = wish->width ? wish->width : gray_scaled_side(wish->height, shape);

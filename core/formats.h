@@ -10,6 +10,7 @@ typedef struct {
   int depth; /* the bits that the samples use */
   bool is_array;
   bool has_order, swapped; /* whether a byte order is asked for, and which */
+  GrayColorFormat color;
 } GrayWish;
 
 /* Adds what `more` asks for. */

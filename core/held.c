@@ -8,6 +8,7 @@ void gray_held_free(GrayHeld *held) {
   for (int i = 0; i < held->capacity; i++)
     gray_storage_clear(held->pictures[i].room.owner, &held->pictures[i].room);
   g_free(held->pictures);
+  gray_marks_clear(&held->marks);
   g_free(held);
 }
 

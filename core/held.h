@@ -22,6 +22,7 @@ typedef struct {
 struct GrayHeld {
   GrayTicket ticket;
   GrayTrip trip;
+  GrayMarks marks;
   bool borrows; /* it goes on at once or never, so the pictures may stay in the caller's memory */
   int count, capacity;
   GrayHeldPicture *pictures;

@@ -60,6 +60,8 @@ static void stage_band(void *context, int band, int thread) {
 }
 
 void gray_kept_clear(GrayKept *kept, GrayRunner *runner) {
+  if (kept->mask.state.memory)
+    gray_storage_clear(runner, &kept->mask);
   if (kept->staging)
     runner->backend->frames->destroy(g_steal_pointer(&kept->staging), &runner->error);
 }

@@ -17,6 +17,8 @@ typedef struct {
   /* Stands in on a device for host memory that is given. */
   GrayFrame *staging;
   GrayPlane staging_layout;
+
+  GrayStorage mask; /* its `state` is the room for the mask that a stage lends */
 } GrayKept;
 
 /* Makes the given frame readable by the kernels of `job`, which is the runner's next. If it has to

@@ -5,13 +5,12 @@
 
 int gray_output_types(const GrayOperation *operation, GraySampleType input,
                       GraySampleType types[GRAY_SAMPLE_TYPES]) {
-  static const int last_types[] = {[GRAY_SAME_DEPTH] = -1,
-                                   [GRAY_SAME_DEPTH_OR_8] = GRAY_U8,
-                                   [GRAY_EITHER_DEPTH] = GRAY_U16,
-                                   [GRAY_8_OR_16] = GRAY_U16,
-                                   [GRAY_ANY_TYPE] = GRAY_F32};
+  static const int last_types[] = {[GRAY_SAME_DEPTH] = -1,         [GRAY_SAME_DEPTH_OR_8] = GRAY_U8,
+                                   [GRAY_EITHER_DEPTH] = GRAY_U16, [GRAY_8_OR_16] = GRAY_U16,
+                                   [GRAY_ANY_TYPE] = GRAY_F32,     [GRAY_COLORS] = GRAY_U8};
   int count = 0;
-  types[count++] = operation->outputs == GRAY_8_OR_16 ? GRAY_U8 : input;
+  types[count++] =
+      operation->outputs == GRAY_8_OR_16 || operation->outputs == GRAY_COLORS ? GRAY_U8 : input;
   for (int type = 0; type <= last_types[operation->outputs]; type++)
     if ((GraySampleType)type != types[0])
       types[count++] = type;
@@ -40,9 +39,14 @@ const GraySchema *gray_operation_schema(const GrayOperation *operation) {
   return &known->schema;
 }
 
+static bool same_color(const GrayColorFormat *a, const GrayColorFormat *b) {
+  return g_str_equal(a->name, b->name) && a->full_range == b->full_range &&
+         a->red_share == b->red_share && a->blue_share == b->blue_share;
+}
+
 bool gray_same_formats(const GraySetup *a, const GraySetup *b) {
   bool same = gray_same_format(&a->output, &b->output) && a->declared_depth == b->declared_depth &&
-              a->is_array == b->is_array;
+              a->is_array == b->is_array && same_color(&a->color, &b->color);
   for (int i = 0; i < GRAY_MOST_INPUTS; i++)
     same &= gray_same_format(&a->inputs[i], &b->inputs[i]);
   return same;

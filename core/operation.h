@@ -2,6 +2,8 @@
  * the Python function and the reference page are all made from that. */
 #pragma once
 
+#include "core/color.h"
+#include "core/marks.h"
 #include "core/results.h"
 #include "core/runner.h"
 #include "core/settings.h"
@@ -12,9 +14,10 @@ typedef struct GrayStage GrayStage;
 typedef struct {
   GrayPlane inputs[GRAY_MOST_INPUTS];
   GrayPlane output;
-  bool is_array;      /* the output is numbers, not a picture, so it has no white */
-  int declared_depth; /* the bits that the source says its samples use, or 0 */
-  const void *front;  /* what only one front knows, for an operation of its own */
+  bool is_array;         /* the output is numbers, not a picture, so it has no white */
+  int declared_depth;    /* the bits that the source says its samples use, or 0 */
+  GrayColorFormat color; /* of an output in colour */
+  const void *front;     /* what only one front knows, for an operation of its own */
 
   /* The stage fills these in. */
   int white;
@@ -76,7 +79,8 @@ typedef struct {
   bool minds_kept;    /* it is made again when `has_kept` changes */
   bool ignores_state; /* it would be the same whatever the state held, so it outlasts a reset */
   int skipped;        /* frames that give no output before each that does; -1 is all of them */
-  bool is_idle; /* `process` does nothing but copy the levels, so a sequence may leave it out */
+  bool is_idle;   /* `process` does nothing but copy the levels, so a sequence may leave it out */
+  uint32_t draws; /* a bit for each GrayMarkKind. With outlines, the kept frame is their mask */
   uint64_t absent_columns; /* a GRAY_COLUMN_BIT for each column that this plan does not give */
   const GrayResultColumn *columns; /* optional: the operation's, but with wider types */
   const GrayFusion *fusion;        /* optional: one that can start with this stage */
@@ -103,6 +107,7 @@ typedef struct {
   uint64_t frame;          /* from 0 at the start */
   double time;             /* in seconds */
   bool restarted;          /* there has been a reset since the last frame */
+  const GrayMarks *marks;  /* none in a chain, which calls `draw` later */
 } GrayCall;
 
 /* The output types that an operation offers. Each can have either byte order. */
@@ -112,6 +117,7 @@ typedef enum {
   GRAY_EITHER_DEPTH,    /* the same, unless the other is asked for */
   GRAY_8_OR_16,         /* 8 bits unless 16 are asked for */
   GRAY_ANY_TYPE,        /* the same, or if asked any type and number of channels */
+  GRAY_COLORS,          /* three channels of 8 bits, or if asked another format of core/color.h */
 } GrayOutputs;
 
 /* What an operation does about kept frames, beyond reading one. */
@@ -157,6 +163,10 @@ typedef struct {
   /* Queues the kernels. The runner keeps the scratch and tables that a plan's first frame asks for,
    * so from the second on this neither allocates nor waits. */
   void (*process)(const void *plan, const GrayCall *call);
+  /* For an operation whose plans `draws`. Paints the figures over a finished output, which may have
+   * any alignment. With no runner, that is in host memory. */
+  void (*draw)(const void *plan, GrayRunner *runner, const GrayMarks *marks,
+               const GrayPlane *output);
   /* Optional. Waits for the frame and adds its rows. It is called only if they are wanted. */
   void (*collect)(const void *plan, GrayRunner *runner, GrayResults *results);
   /* Optional, and called after every frame. It may change the state, add rows, and replan. */

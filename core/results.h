@@ -38,7 +38,7 @@ typedef struct {
   size_t used, capacity;
 } GrayResultItems;
 
-typedef struct {
+typedef struct GrayResults {
   const GrayResultColumn *columns;
   int column_count;
   uint64_t absent_columns; /* the plan's. They have room, which need not be filled */

@@ -188,6 +188,15 @@ static int take_step(Walk *walk, int first) {
   return run_unit(walk, first, &unit);
 }
 
+static void lend_mask(Walk *walk, GrayStage *stage) {
+  if (!stage->lends_mask || !stage->kept.is_wanted)
+    return;
+  GrayKept *kept = &stage->kept;
+  kept->rows = walk->frame;
+  if (gray_kept_find_room(walk->runner, &kept->mask.state, kept->rows.height, &kept->rows))
+    walk->runner->backend->copy_plane(walk->runner, &walk->frame, &kept->rows);
+}
+
 /* Whether the debug log wants to know how these plans are run together, and has not been told. */
 static bool is_news(const GraySequence *sequence) {
   if (sequence->count == 1 || !gray_log_wants(GRAY_LOG_PLAN))
@@ -218,6 +227,7 @@ static void process(const void *data, GrayRunner *runner, const GrayPlane *src,
   runner->scratch_used = walk.mark + 2;
   for (int i = 0; i < sequence->count && !runner->error.kind;) {
     i += take_step(&walk, i);
+    lend_mask(&walk, sequence->stages[i - 1]);
     if (!runner->error.kind)
       sequence->failed = sequence->count - 1;
     if (gray_runner_is_interrupted(runner))
@@ -262,8 +272,12 @@ static GrayStage *keeper_for(const GrayStage *stage) {
   return stage->plan->reads_kept && !stage->is_ending ? stage->keeper : NULL;
 }
 
+static bool is_given_its_frame(const GrayStage *keeper) {
+  return keeper->operation->keeping != GRAY_KEEPS_INPUT && !keeper->lends_mask;
+}
+
 static void want(GrayStage *keeper, GrayRunner *runner, const GrayJob *job) {
-  if (!keeper->kept.is_wanted && keeper->operation->keeping != GRAY_KEEPS_INPUT)
+  if (!keeper->kept.is_wanted && is_given_its_frame(keeper))
     gray_kept_begin(&keeper->kept, runner, job, &keeper->storage.state);
   keeper->kept.is_wanted = true;
 }
@@ -282,7 +296,7 @@ static void begin_kept(GraySequence *sequence, GrayRunner *runner, const GrayJob
 }
 
 static void let_go(GrayStage *keeper, GrayRunner *runner) {
-  if (keeper->operation->keeping != GRAY_KEEPS_INPUT)
+  if (is_given_its_frame(keeper))
     gray_kept_end(&keeper->kept, runner);
   keeper->kept.is_wanted = false;
 }

@@ -23,6 +23,7 @@ void gray_stage_clear(GrayStage *stage) {
   gray_stage_reset(stage, GRAY_RESET_ALL);
   gray_pending_clear(&stage->pending);
   gray_results_clear(&stage->results);
+  gray_marks_clear(&stage->marks);
   g_free(stage->state);
 }
 
@@ -322,7 +323,8 @@ void gray_stage_process(GrayStage *stage, GrayRunner *runner, const GrayPlane *s
                                  .top = runner->top,
                                  .frame = stage->frames,
                                  .time = isnan(stage->time) ? 0 : stage->time,
-                                 .restarted = stage->restarted});
+                                 .restarted = stage->restarted,
+                                 .marks = &stage->marks});
   if (runner->backend->end_range)
     runner->backend->end_range();
   runner->storage = &runner->own_storage;

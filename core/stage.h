@@ -37,6 +37,8 @@ struct GrayStage {
   bool has_kept; /* the front sets it before the start, or calls gray_stage_see_kept */
   GrayKept kept;
   GrayStage *keeper; /* whose `kept` the plan reads, which the front sets. It may be this stage */
+  bool lends_mask;   /* in a chain, its `kept` is its own output, which a later stage outlines */
+  GrayMarks marks;   /* of the next frame, which the front sets */
   int skips;         /* frames since the last output or reset, which stop counting at INT_MAX */
   bool is_ending;    /* the front sets this for the job that gives what was held back */
   GrayHeld *held;    /* a chain's gate puts the frame there, or while ending takes it from there */

@@ -1,5 +1,5 @@
 io_sources = files(
-  'matrix.c', 'region.c', 'rows.c',
+  'lut.c', 'matrix.c', 'region.c', 'rows.c',
   'files.c', 'picture.c', 'picture_save.c',
   'new_file.c', 'numbered.c', 'stamp.c', 'tiff_directory.c',
   'record.c', 'record_compressed.c', 'record_plain.c', 'record_png.c',

@@ -5,6 +5,7 @@
 #include "core/runner.h"
 #include "ops/align/kernels.h"
 #include "ops/background/kernels.h"
+#include "ops/color/kernels.h"
 #include "ops/convolve/kernels.h"
 #include "ops/flood/kernels.h"
 #include "ops/fused/kernels.h"
@@ -23,6 +24,7 @@
 #define GRAY_KERNELS(X)                                                                            \
   GRAY_ALIGN_KERNELS(X)                                                                            \
   GRAY_BACKGROUND_KERNELS(X)                                                                       \
+  GRAY_COLOR_KERNELS(X)                                                                            \
   GRAY_CONVOLVE_KERNELS(X)                                                                         \
   GRAY_FLOOD_KERNELS(X)                                                                            \
   GRAY_FUSED_KERNELS(X)                                                                            \

@@ -6,6 +6,7 @@
 /* clang-format off */
 #define GRAY_OPERATIONS(X) X(background) X(blobs) X(custom) X(filter) X(flatfield) X(levels) \
   X(align) \
+  X(color) \
   X(convolve) \
   X(gate) \
   X(stats) \

@@ -3,6 +3,7 @@
 #include "core/backends.h"
 #include "plugin/buffers.h"
 #include "plugin/joining.h"
+#include "plugin/masks.h"
 #include "plugin/memory/allocation.h"
 #include "plugin/properties.h"
 #include "plugin/report.h"
@@ -257,11 +258,14 @@ static bool configure(GstGrayBase *self, GstCaps *input, GstCaps *output, GrayEr
   self->packed_size = gray_packed_size(input);
   self->interlacing = interlacing ? gst_video_interlace_mode_from_string(interlacing)
                                   : GST_VIDEO_INTERLACE_MODE_PROGRESSIVE;
-  const GraySetup setup = {.inputs = {self->input},
-                           .output = self->output,
-                           .is_array = gray_caps_are_array(output),
-                           .declared_depth = declared_depth(self, fields, error),
-                           .front = self->front};
+  GraySetup setup = {.inputs = {self->input},
+                     .output = self->output,
+                     .is_array = gray_caps_are_array(output),
+                     .declared_depth = declared_depth(self, fields, error),
+                     .front = self->front};
+  if (class_of(self)->describe_output &&
+      !class_of(self)->describe_output(self, output, &setup, error))
+    return false;
   g_autoptr(GstCaps) old = gst_pad_get_current_caps(self->parent.sinkpad);
   self->skipping.step = gray_skipping_step(self);
   if (!gray_same_formats(&setup, &self->stage.setup))
@@ -295,6 +299,7 @@ static gboolean decide_allocation(GstBaseTransform *transform, GstQuery *query) 
   self->download =
       !gray_leaves_frame(self->stage.operation) &&
       !gst_query_find_allocation_meta(query, gst_gray_device_hint_api_get_type(), NULL);
+  gray_masks_decide(self, query);
   if (!gray_allocation_decide(query, &self->owner, &self->has_demands))
     return FALSE;
   gray_joining_find_partner(self, query);

@@ -50,6 +50,10 @@ struct GstGrayBase {
   GstBuffer *kept; /* the kept frame that its step reads, until the work is done */
   GrayMapping kept_mapping;
 
+  /* See masks.h. */
+  bool lends_masks;
+  const GrayKeptMeta *mask; /* of the frame in hand, if the plan draws outlines */
+
   /* See sizing.h. The streaming thread writes the first two under the object lock. */
   struct {
     GraySettings *settings; /* those in force, or NULL while stopped */
@@ -84,6 +88,8 @@ typedef struct {
   GstBaseTransformClass parent;
   const GrayOperation *operation;
   GrayConversions *conversions;
+  /* Optional. Adds what the output's caps say beyond a plane. */
+  bool (*describe_output)(GstGrayBase *self, GstCaps *caps, GraySetup *setup, GrayError *error);
 } GstGrayBaseClass;
 
 #define GST_TYPE_GRAY_BASE (gst_gray_base_get_type())

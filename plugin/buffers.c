@@ -2,6 +2,7 @@
 
 #include "plugin/joining.h"
 #include "plugin/kept.h"
+#include "plugin/masks.h"
 #include "plugin/memory/host_pool.h"
 #include "plugin/memory/promise.h"
 #include "plugin/metas.h"
@@ -223,6 +224,8 @@ static GstFlowReturn generate_output(GstBaseTransform *transform, GstBuffer **ou
     gray_kept_drop_all(*output);
   else if (self->stage.plan->moves_pixels)
     gray_kept_note_move(*output);
+  if (self->lends_masks && *output)
+    gray_masks_attach(self, output);
   self->skipping.has_prerolled = true;
   return flow;
 }

@@ -23,9 +23,9 @@ static GstBuffer *same_memory(GstBuffer *frame) {
   return copy;
 }
 
-/* Returns the buffer to keep. The output itself goes on if downstream wants its very memory, or if
- * a meta lasts only as long as it does. */
-static GstBuffer *split(const GstGrayBase *self, GstBuffer **output) {
+/* The output itself goes on if downstream wants its very memory, or if a meta lasts only as long as
+ * it does. */
+GstBuffer *gray_keep_split(const GstGrayBase *self, GstBuffer **output) {
   GstBuffer *frame = *output;
   if (self->has_demands || gray_buffer_has_fixed_meta(frame))
     return same_memory(frame);
@@ -42,7 +42,7 @@ static GstFlowReturn generate_output(GstBaseTransform *transform, GstBuffer **ou
   const GstFlowReturn flow = PARENT->generate_output(transform, output);
   if (flow != GST_FLOW_OK || !*output || self->drops_kept)
     return flow;
-  g_autoptr(GstBuffer) frame = split(self, output);
+  g_autoptr(GstBuffer) frame = gray_keep_split(self, output);
   g_autoptr(GstCaps) caps = gst_pad_get_current_caps(transform->srcpad);
   const char *label = self->stage.settings->with;
   GrayError error;
@@ -55,10 +55,13 @@ static GstFlowReturn generate_output(GstBaseTransform *transform, GstBuffer **ou
   return GST_FLOW_OK;
 }
 
-/* Downstream's pool might run out while frames are kept. */
-static gboolean decide_allocation(GstBaseTransform *transform, GstQuery *query) {
+void gray_keep_refuse_pools(GstQuery *query) {
   while (gst_query_get_n_allocation_pools(query) > 0)
     gst_query_remove_nth_allocation_pool(query, 0);
+}
+
+static gboolean decide_allocation(GstBaseTransform *transform, GstQuery *query) {
+  gray_keep_refuse_pools(query);
   return PARENT->decide_allocation(transform, query);
 }
 

@@ -19,6 +19,10 @@ static bool read_array_type(const GstStructure *fields, GrayPlane *layout) {
 }
 
 static bool read_video_type(const GstVideoFormatInfo *info, GrayPlane *layout) {
+  if (GST_VIDEO_FORMAT_INFO_IS_RGB(info)) {
+    layout->channels = info->pixel_stride[0];
+    return info->bits == 8 && info->n_planes == 1 && layout->channels > 1;
+  }
   layout->type = info->pixel_stride[0] == 1 ? GRAY_U8 : GRAY_U16;
   layout->swapped =
       info->bits > 8 && GST_VIDEO_FORMAT_INFO_IS_LE(info) != (G_BYTE_ORDER == G_LITTLE_ENDIAN);

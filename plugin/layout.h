@@ -7,7 +7,8 @@
 #include <gst/video/video.h>
 
 /* The gray or luma plane that a buffer with no video meta holds under `caps`, or graycustom's
- * packed array. It has no data. In YUY2 and its kin, a sample is a pixel's luma with its chroma. */
+ * packed array, or the channels of RGB. It has no data. In YUY2 and its kin, a sample is a pixel's
+ * luma with its chroma. */
 bool gray_layout_from_caps(const GstCaps *caps, GrayPlane *layout, GrayError *error);
 
 /* The same, with the chroma of NV12 and P010 as further rows. `size` gets that of the buffer, which

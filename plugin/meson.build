@@ -2,6 +2,7 @@ plugin_sources = files(
   'api.c', 'base.c', 'buffers.c', 'caps.c', 'joining.c', 'layout.c', 'messages.c', 'metas.c',
   'api_results.c', 'report.c', 'results_meta.c',
   'gate.c',
+  'masks.c', 'yuv/color.c',
   'keep.c', 'kept.c', 'recall.c', 'sizing.c', 'skipping.c',
   'plugin.c', 'properties.c', 'status.c', 'work.c',
   'files/filesink.c', 'files/start_settings.c',

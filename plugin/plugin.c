@@ -35,6 +35,7 @@ static gboolean plugin_init(GstPlugin *plugin) {
       gst_element_register(plugin, "grayfromyuv", GST_RANK_NONE, gst_gray_fromyuv_get_type()) &&
       gst_element_register(plugin, "grayfilesink", GST_RANK_NONE, gst_gray_file_sink_get_type()) &&
       gst_element_register(plugin, "graytoyuv", GST_RANK_NONE, gst_gray_toyuv_get_type()) &&
+      gst_element_register(plugin, "graycolor", GST_RANK_NONE, gst_gray_color_get_type()) &&
       gst_element_register(plugin, "graygate", GST_RANK_NONE, gst_gray_gate_get_type()) &&
       gst_element_register(plugin, "graykeep", GST_RANK_NONE, gst_gray_keep_get_type()) &&
       gst_element_register(plugin, "graypair", GST_RANK_NONE, gst_gray_pair_get_type()) &&
@@ -43,7 +44,7 @@ static gboolean plugin_init(GstPlugin *plugin) {
        operation++) {
     g_autofree char *name = g_strconcat("gray", (*operation)->name, NULL);
     registered =
-        (*operation)->keeping || /* those have code of their own */
+        (*operation)->keeping || (*operation)->draw || /* those have code of their own */
         gst_element_register(plugin, name, GST_RANK_NONE, gst_gray_base_subtype(*operation));
   }
   return registered;

@@ -100,11 +100,14 @@ static gboolean init_meta(GstMeta *meta, gpointer model, GstBuffer *buffer) {
   *self = *(const GrayResultsMeta *)model;
   self->meta = header;
   g_atomic_ref_count_inc(&self->shared->references);
+  if (self->mask.frame)
+    gst_buffer_ref(self->mask.frame);
   return TRUE;
 }
 
 static void free_meta(GstMeta *meta, GstBuffer *buffer) {
   release_table(((GrayResultsMeta *)meta)->shared);
+  gst_clear_buffer(&((GrayResultsMeta *)meta)->mask.frame);
 }
 
 GrayResultsMeta *gray_results_meta_copy(GstBuffer *buffer, const GstMeta *meta) {
@@ -179,6 +182,13 @@ const GrayResultsMeta *gray_results_meta_find(GstBuffer *buffer, const char *ele
   if (!named && !of_kind)
     say_missing(buffer, element, error);
   return named ? named : of_kind;
+}
+
+GrayResultsMeta *gray_results_meta_of_kind(GstBuffer *buffer, const char *operation) {
+  GrayResultsMeta *found = NULL;
+  EACH_RESULTS (meta, buffer)
+    found = g_str_equal(operation, meta->shared->operation->name) ? meta : found;
+  return found;
 }
 
 static bool is_position(const char *name) {

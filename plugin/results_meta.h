@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/stage.h"
+#include "plugin/kept.h"
 
 #include <gst/gst.h>
 
@@ -24,8 +25,9 @@ typedef struct GraySharedResults {
 typedef struct {
   GstMeta meta;
   GraySharedResults *shared;
-  bool resized; /* the picture has another size than was measured */
-  bool moved;   /* or has been cropped, turned or shifted since */
+  bool resized;      /* the picture has another size than was measured */
+  bool moved;        /* or has been cropped, turned or shifted since */
+  GrayKeptMeta mask; /* see masks.h. It has a label, a layout and a frame, or is all zeros */
 } GrayResultsMeta;
 
 GrayTablePool *gray_table_pool_new(const char *element);
@@ -39,6 +41,9 @@ bool gray_results_meta_add(GstBuffer *buffer, GrayTablePool *pool, const GraySta
  * the newest of all. If there is none, `error` says which there are. */
 const GrayResultsMeta *gray_results_meta_find(GstBuffer *buffer, const char *element,
                                               GrayError *error);
+
+/* The newest from an element with that operation, such as "blobs"; or NULL. */
+GrayResultsMeta *gray_results_meta_of_kind(GstBuffer *buffer, const char *operation);
 
 /* The columns that must not be read: those that were not measured, and the positions once the
  * picture is no longer where they point. */

@@ -23,7 +23,8 @@ static bool open_plane(const GstGrayBase *self, GstBuffer *buffer, gsize packed_
 
 static bool open_kept(GstGrayBase *self, GstBuffer *input, GrayError *error) {
   GrayStage *stage = &self->stage;
-  const GrayKeptMeta *kept = gray_kept_find(input, stage->settings->with, error);
+  const GrayKeptMeta *kept =
+      stage->plan->draws ? self->mask : gray_kept_find(input, stage->settings->with, error);
   if (!kept)
     return false;
   if (!gray_stage_suits_kept(stage, &kept->layout))

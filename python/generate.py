@@ -49,7 +49,7 @@ TYPES = {
     "picture": "_Path | ArrayLike",
     "file": "_Path",
 }
-KEYWORD_TYPES = {"dtype": "Any", "out": "Any", "progress": "_Progress"}
+KEYWORD_TYPES = {"dtype": "Any", "format": "str | None", "out": "Any", "progress": "_Progress"}
 
 
 def type_of(parameter: Row) -> str:
@@ -111,6 +111,7 @@ OUTPUTS = {
     "either": "The output has the input's depth, or the other if it is asked for.",
     "8-or-16": "The output has 8 bits, or 16 if they are asked for.",
     "any": "The output has the input's depth, or the type and channels that are asked for.",
+    "color": "The output is RGB, or another colour format if it is asked for.",
 }
 
 

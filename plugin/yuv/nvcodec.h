@@ -1,5 +1,5 @@
 /* The memory of NVIDIA's decoders and encoders, which lives in a CUDA context of their own.
- * Only grayfromyuv and graytoyuv deal with it. */
+ * Only the elements of this folder deal with it. */
 #pragma once
 
 #include "core/error.h"

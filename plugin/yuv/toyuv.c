@@ -80,26 +80,6 @@ G_DEFINE_TYPE(GstGrayToyuv, gst_gray_toyuv, GST_TYPE_GRAY_YUV)
 
 #define PARENT GST_BASE_TRANSFORM_CLASS(gst_gray_toyuv_parent_class)
 
-static bool is_for_device(const GstCaps *caps, guint index) {
-  const GstCapsFeatures *features = gst_caps_get_features(caps, index);
-  return !gst_caps_features_is_any(features) &&
-         gst_caps_features_contains(features, "memory:CUDAMemory");
-}
-
-/* The CPU backend offers only system memory, which cudaupload can take from there. */
-static GstCaps *transform_caps(GstBaseTransform *transform, GstPadDirection direction,
-                               GstCaps *caps, GstCaps *filter) {
-  GstCaps *result =
-      gst_caps_make_writable(PARENT->transform_caps(transform, direction, caps, filter));
-  GST_OBJECT_LOCK(transform);
-  const bool on_cpu = g_str_equal(((GstGrayBase *)transform)->backend_name, "cpu");
-  GST_OBJECT_UNLOCK(transform);
-  for (guint i = gst_caps_get_size(result); on_cpu && i-- > 0;)
-    if (is_for_device(result, i))
-      gst_caps_remove_structure(result, i);
-  return result;
-}
-
 /* Unless downstream asks: full range keeps every level, but encoders that take only I420 are those
  * that may not record the range, so that players would clip it. */
 static GstCaps *choose_range(GstCaps *fixed, GstCaps *choices) {
@@ -118,44 +98,12 @@ static GstCaps *choose_range(GstCaps *fixed, GstCaps *choices) {
   return fixed;
 }
 
-/* CUDAMemory is best for a consumer that asks for it by name. One that takes anything, such as
- * filesink, would write out the device's pitch. deinterlace repeats what follows it, but would pass
- * CUDAMemory on untouched. */
 static GstCaps *fixate_caps(GstBaseTransform *transform, GstPadDirection direction, GstCaps *caps,
                             GstCaps *other) {
-  g_autoptr(GstCaps) wanted = gst_pad_peer_query_caps(transform->srcpad, NULL);
-  const char *mode = gst_structure_get_string(gst_caps_get_structure(caps, 0), "interlace-mode");
-  const bool interlaced = mode && !g_str_equal(mode, "progressive");
-  bool named = false;
-  for (guint i = 0; !interlaced && i < gst_caps_get_size(wanted); i++)
-    named |= is_for_device(wanted, i);
-  for (guint i = 0; named && i < gst_caps_get_size(other); i++)
-    if (is_for_device(other, i))
-      gst_caps_take(&other, gst_caps_copy_nth(other, i));
-  g_autoptr(GstCaps) choices = other;
+  g_autoptr(GstCaps) choices = gst_gray_yuv_choose_memory(transform, caps, other);
   GstCaps *fixed = PARENT->fixate_caps(transform, direction, caps, gst_caps_ref(choices));
   return direction == GST_PAD_SINK && !gst_caps_is_empty(fixed) ? choose_range(fixed, choices)
                                                                 : fixed;
-}
-
-static gboolean decide_allocation(GstBaseTransform *transform, GstQuery *query) {
-  GstGrayYuv *self = (GstGrayYuv *)transform;
-  GstCaps *caps = NULL;
-  gst_query_parse_allocation(query, &caps, NULL);
-  if (!is_for_device(caps, 0)) {
-    if (gst_query_get_n_allocation_pools(query) > 0) { /* its planes might not follow each other */
-      guint least = 0;
-      gst_query_parse_nth_allocation_pool(query, 0, NULL, NULL, &least, NULL);
-      gst_query_set_nth_allocation_pool(query, 0, NULL, 0, least, 0);
-    }
-    return PARENT->decide_allocation(transform, query);
-  }
-  GrayError error = {};
-  self->parent.download = false;
-  if (!gray_nvcodec_decide_allocation(GST_ELEMENT(self), query, self->parent.owner.device,
-                                      &self->context, &error))
-    gray_post(GST_ELEMENT(self), GST_MESSAGE_ERROR, &error);
-  return !error.kind;
 }
 
 /* I420 is for software encoders, so it is in host memory, and only its luma crosses the link. */
@@ -184,14 +132,7 @@ static GstFlowReturn transform(GstBaseTransform *transform, GstBuffer *input, Gs
   if (!is_semi_planar(&self->info))
     return fill_planar_chroma(self, output) ? PARENT->transform(transform, input, output)
                                             : GST_FLOW_ERROR;
-  if (!gray_nvcodec_holds(output))
-    return PARENT->transform(transform, input, output);
-  g_autoptr(GstCaps) caps = gst_pad_get_current_caps(transform->srcpad);
-  g_autoptr(GstBuffer) whole = gst_gray_yuv_crossing(self, &self->parent.output);
-  const GstFlowReturn flow = PARENT->transform(transform, input, whole);
-  return flow != GST_FLOW_OK || gst_gray_yuv_cross(self, whole, output, caps, 2, false)
-             ? flow
-             : GST_FLOW_ERROR;
+  return gst_gray_yuv_transform(transform, input, output);
 }
 
 static void gst_gray_toyuv_init(GstGrayToyuv *self) {}
@@ -209,8 +150,8 @@ static void gst_gray_toyuv_class_init(GstGrayToyuvClass *klass) {
       .process = process,
   };
   gst_gray_base_class_describe(klass, &operation, gray_conversions_new(conversions));
-  GST_BASE_TRANSFORM_CLASS(klass)->transform_caps = transform_caps;
+  GST_BASE_TRANSFORM_CLASS(klass)->transform_caps = gst_gray_yuv_transform_caps;
   GST_BASE_TRANSFORM_CLASS(klass)->fixate_caps = fixate_caps;
-  GST_BASE_TRANSFORM_CLASS(klass)->decide_allocation = decide_allocation;
+  GST_BASE_TRANSFORM_CLASS(klass)->decide_allocation = gst_gray_yuv_decide_allocation;
   GST_BASE_TRANSFORM_CLASS(klass)->transform = transform;
 }

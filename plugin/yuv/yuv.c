@@ -21,17 +21,89 @@ bool gst_gray_yuv_cross(GstGrayYuv *self, GstBuffer *crossing, GstBuffer *theirs
   GrayFrame *frame = gst_gray_buffer_own_frame(crossing, &owner, &luma);
   if (gray_layout_from_caps(caps, &luma, &error) &&
       gray_nvcodec_map(&mapped, caps, theirs, inward ? GST_MAP_READ : GST_MAP_WRITE, &error)) {
+    const int chroma_width = gray_div_up(luma.width, 2) * (planes == 3 ? 1 : 2);
+    const int chroma_rows = gray_div_up(luma.height, 2);
     for (int i = 0; i < planes && !error.kind; i++) {
-      const GrayPlane plane = gray_plane(mapped.data[i], mapped.info.stride[i],
-                                         i ? GST_ROUND_UP_2(luma.width) : luma.width,
-                                         i ? gray_div_up(luma.height, 2) : luma.height, luma.type);
-      owner.frames->exchange(frame, i * GST_ROUND_UP_2(luma.height), &plane, inward, &error);
+      const GrayPlane plane =
+          gray_plane(mapped.data[i], mapped.info.stride[i], i ? chroma_width : luma.width,
+                     i ? chroma_rows : luma.height, luma.type);
+      owner.frames->exchange(frame, i ? (i + 1) * chroma_rows : 0, &plane, inward, &error);
     }
     gst_video_frame_unmap(&mapped);
   }
   if (error.kind)
     gray_status_fail(owner.status, &error);
   return !error.kind;
+}
+
+bool gray_caps_are_for_device(const GstCaps *caps, guint index) {
+  const GstCapsFeatures *features = gst_caps_get_features(caps, index);
+  return !gst_caps_features_is_any(features) &&
+         gst_caps_features_contains(features, "memory:CUDAMemory");
+}
+
+/* The CPU backend offers only system memory, which cudaupload can take from there. */
+GstCaps *gst_gray_yuv_transform_caps(GstBaseTransform *transform, GstPadDirection direction,
+                                     GstCaps *caps, GstCaps *filter) {
+  GstCaps *result =
+      gst_caps_make_writable(PARENT->transform_caps(transform, direction, caps, filter));
+  GST_OBJECT_LOCK(transform);
+  const bool on_cpu = g_str_equal(((GstGrayBase *)transform)->backend_name, "cpu");
+  GST_OBJECT_UNLOCK(transform);
+  for (guint i = gst_caps_get_size(result); on_cpu && i-- > 0;)
+    if (gray_caps_are_for_device(result, i))
+      gst_caps_remove_structure(result, i);
+  return result;
+}
+
+/* CUDAMemory is best for a consumer that asks for it by name. One that takes anything, such as
+ * filesink, would write out the device's pitch. deinterlace repeats what follows it, but would pass
+ * CUDAMemory on untouched. */
+GstCaps *gst_gray_yuv_choose_memory(GstBaseTransform *transform, GstCaps *caps, GstCaps *other) {
+  g_autoptr(GstCaps) wanted = gst_pad_peer_query_caps(transform->srcpad, NULL);
+  const char *mode = gst_structure_get_string(gst_caps_get_structure(caps, 0), "interlace-mode");
+  const bool interlaced = mode && !g_str_equal(mode, "progressive");
+  bool named = false;
+  for (guint i = 0; !interlaced && i < gst_caps_get_size(wanted); i++)
+    named |= gray_caps_are_for_device(wanted, i);
+  for (guint i = 0; named && i < gst_caps_get_size(other); i++)
+    if (gray_caps_are_for_device(other, i))
+      gst_caps_take(&other, gst_caps_copy_nth(other, i));
+  return other;
+}
+
+gboolean gst_gray_yuv_decide_allocation(GstBaseTransform *transform, GstQuery *query) {
+  GstGrayYuv *self = (GstGrayYuv *)transform;
+  GstCaps *caps = NULL;
+  gst_query_parse_allocation(query, &caps, NULL);
+  if (!gray_caps_are_for_device(caps, 0)) {
+    if (gst_query_get_n_allocation_pools(query) > 0) { /* its planes might not follow each other */
+      guint least = 0;
+      gst_query_parse_nth_allocation_pool(query, 0, NULL, NULL, &least, NULL);
+      gst_query_set_nth_allocation_pool(query, 0, NULL, 0, least, 0);
+    }
+    return PARENT->decide_allocation(transform, query);
+  }
+  GrayError error = {};
+  self->parent.download = false;
+  if (!gray_nvcodec_decide_allocation(GST_ELEMENT(self), query, self->parent.owner.device,
+                                      &self->context, &error))
+    gray_post(GST_ELEMENT(self), GST_MESSAGE_ERROR, &error);
+  return !error.kind;
+}
+
+GstFlowReturn gst_gray_yuv_transform(GstBaseTransform *transform, GstBuffer *input,
+                                     GstBuffer *output) {
+  GstGrayYuv *self = (GstGrayYuv *)transform;
+  if (!gray_nvcodec_holds(output))
+    return PARENT->transform(transform, input, output);
+  g_autoptr(GstCaps) caps = gst_pad_get_current_caps(transform->srcpad);
+  g_autoptr(GstBuffer) whole = gst_gray_yuv_crossing(self, &self->parent.output);
+  const GstFlowReturn flow = PARENT->transform(transform, input, whole);
+  return flow != GST_FLOW_OK || gst_gray_yuv_cross(self, whole, output, caps,
+                                                   (int)GST_VIDEO_INFO_N_PLANES(&self->info), false)
+             ? flow
+             : GST_FLOW_ERROR;
 }
 
 static gboolean set_caps(GstBaseTransform *transform, GstCaps *input, GstCaps *output) {

@@ -67,6 +67,8 @@ def _wishes(described: Row) -> dict[str, str]:
         wishes["dtype"] = dtypes[described["outputs"]]
     if described["outputs"] == "any":
         wishes["channels"] = "The output's channels, 1 to 4. More than one make a last axis"
+    if described["outputs"] == "color":
+        wishes["format"] = "The last axis: RGB, or BGR, RGBA, BGRA, ARGB or ABGR"
     return wishes
 
 

@@ -98,8 +98,17 @@ def _dtype(value: Any) -> np.dtype[Any]:
     return dtype
 
 
+def _color_format(value: object) -> str:
+    name = value.strip().upper().replace("X", "x") if isinstance(value, str) else ""
+    if not name.isalpha():
+        raise TypeError(f"format must be a name such as 'BGR', not {value!r:.80}")
+    return name
+
+
 def caps(dtype: Any = None, **sizes: Any) -> str:
     """The end of a description that asks for this output."""
+    if "format" in sizes:
+        return f" ! video/x-raw,format={_color_format(sizes['format'])}"
     fields: dict[str, object] = {word: _whole(word, size) for word, size in sizes.items()}
     is_picture = fields.get("channels", 1) == 1
     if dtype is not None:
