@@ -12,6 +12,7 @@ other_suites = [
   'buffers', 'chains', 'depth', 'devices', 'fields', 'flatfield', 'joining', 'kept', 'metas',
   'negotiation', 'pair', 'pipelines', 'settings', 'sizes', 'skipping', 'stops', 'survival', 'yuv',
 ]
+pixel_suites += ['color']
 other_suites += ['gate']
 simulator_suites = ['faults']
 

@@ -13,6 +13,7 @@ import imagej
 from benchmarks import (
     alignment,
     arithmetic,
+    colors,
     convolution,
     floods,
     libraries,
@@ -263,6 +264,7 @@ CASES = [
         cpu_gain=None,
     ),
     *arithmetic.cases(Case, LEVEL),
+    *colors.cases(Case),
     Case("flat-field", "grayflatfield @", floors=1.1, references=True),
     Case(
         "adaptive mean 31",

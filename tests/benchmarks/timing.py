@@ -115,7 +115,7 @@ class CpuBench(Bench):
     @staticmethod
     def view(plane, like):
         memory = (ctypes.c_char * (plane[1] * len(like))).from_address(plane[0].value)
-        return np.ndarray(like.shape, like.dtype, memory, strides=(plane[1], like.itemsize))
+        return np.ndarray(like.shape, like.dtype, memory, strides=(plane[1], *like.strides[1:]))
 
     def batch(self, run, count):
         start = time.perf_counter()

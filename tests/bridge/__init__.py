@@ -93,10 +93,12 @@ class Session:
         caps = _library.session_output_caps(self._handle).decode()
         fields = dict(field.split("=(") for field in caps.split(", ")[1:])
         name, width, height = (fields[key].split(")")[1] for key in ("format", "width", "height"))
-        row_bytes = int(width) * FORMATS[name].itemsize
-        rows = np.empty((int(height), -(-row_bytes // 4) * 4), np.uint8)
+        dtype = np.dtype(FORMATS.get(name, "u1" if name == "NV12" else ("u1", len(name))))
+        row_bytes = int(width) * dtype.itemsize
+        count = -(-int(height) // 2) * 3 if name == "NV12" else int(height)
+        rows = np.empty((count, -(-row_bytes // 4) * 4), np.uint8)
         assert _library.session_pull(self._handle, rows.ctypes.data, rows.nbytes) == rows.nbytes
-        return np.ascontiguousarray(rows[:, :row_bytes]).view(FORMATS[name])
+        return np.ascontiguousarray(rows[:, :row_bytes]).view(dtype.base).reshape(count, -1, *dtype.shape)
 
     def messages(self):
         return [

@@ -1,6 +1,7 @@
-/* libFuzzer's entry for what users type (masks, matrices, regions, conditions) and for their PNG
- * and TIFF files. */
+/* libFuzzer's entry for what users type (masks, matrices, regions, conditions) and for their PNG,
+ * TIFF and .lut files. */
 #include "core/condition.h"
+#include "io/lut.h"
 #include "io/picture.h"
 #include "io/region.h"
 #include "io/stack.h"
@@ -62,6 +63,12 @@ static void try_condition(const uint8_t *data, size_t size) {
   gray_results_clear(&results);
 }
 
+static void try_lut(const uint8_t *data, size_t size) {
+  GrayLut lut;
+  GrayError error = {};
+  is_accepted(gray_lut_parse(data, size, &lut, &error), &error);
+}
+
 /* Without this, no change to a PNG would get past its checksums. */
 static void mend_png(uint8_t *data, size_t size) {
   for (size_t at = 8; at + 12 <= size;) {
@@ -115,6 +122,7 @@ static void try_file(const uint8_t *data, size_t size) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   try_text(data, size);
   try_condition(data, size);
+  try_lut(data, size);
   try_file(data, size);
   return 0;
 }

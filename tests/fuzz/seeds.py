@@ -13,6 +13,10 @@ texts += ["area>=10, max_x<0.5e1", "status!=out-of-range;count==true"]
 for index, text in enumerate(texts):
     (folder / f"{index}.txt").write_text(text)
 
+(folder / "raw.lut").write_bytes(bytes(range(256)) * 3)
+(folder / "nih.lut").write_bytes(b"ICOL\0\1\0\x20".ljust(128, b"\7"))
+(folder / "text.lut").write_text("Index Red Green Blue\n" + "0 1 2.5 3\n" * 256)
+
 frames = np.arange(120, dtype=np.uint16).reshape(2, 3, 4, 5)
 for index, options in enumerate(
     [

@@ -122,7 +122,8 @@ static void add_any(GString *text, const Image *image) {
   while (gray_operations[count])
     count++;
   const GrayOperation *operation = gray_operations[random_between(0, count - 1)];
-  g_autofree char *step = runs_alone(operation) ? random_step(operation) : g_strdup("grayfilter");
+  g_autofree char *step = runs_alone(operation) && gives_gray(operation) ? random_step(operation)
+                                                                         : g_strdup("grayfilter");
   g_string_append(text, step);
 }
 

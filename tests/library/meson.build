@@ -2,6 +2,7 @@
 common_suites = ['footprints', 'fusion', 'images', 'kept', 'state', 'survival', 'words', 'programs']
 common_suites += ['history']
 common_suites += ['gate']
+common_suites += ['color']
 library_suites = {
   'baseline': common_suites,
   'cuda': common_suites + ['device', 'drifting', 'strips'],

@@ -10,6 +10,10 @@ bool runs_alone(const GrayOperation *operation) {
          operation->keeping != GRAY_GATES;
 }
 
+bool gives_gray(const GrayOperation *operation) {
+  return operation->outputs != GRAY_COLORS;
+}
+
 bool can_read_kept(const GrayOperation *operation) {
   return gray_schema_find(gray_operation_schema(operation), "with") >= 0;
 }
@@ -113,7 +117,8 @@ char *random_chain(int most) {
   GString *text = g_string_new(NULL);
   for (int left = random_between(1, most); left > 0;) {
     const GrayOperation *operation = gray_operations[random_between(0, operations - 1)];
-    g_autofree char *step = runs_alone(operation) ? random_step(operation) : NULL;
+    g_autofree char *step =
+        runs_alone(operation) && gives_gray(operation) ? random_step(operation) : NULL;
     const char *before = can_read_kept(operation) ? "graykeep @ ! graysmooth @ ! " : "";
     g_autofree char *steps = step ? g_strconcat(before, step, NULL) : NULL;
     if (steps && runs_cleanly(steps))

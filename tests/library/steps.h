@@ -7,6 +7,7 @@
 /* Whether it can run by itself on the target being tested. */
 bool runs_alone(const GrayOperation *operation);
 
+bool gives_gray(const GrayOperation *operation);
 bool can_read_kept(const GrayOperation *operation);
 
 /* The element's name and some properties, which need not suit each other. It names no file,

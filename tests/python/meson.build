@@ -8,7 +8,7 @@ foreach target, backend : {'baseline': 'cpu', 'cuda': 'cuda'}
     'PYTHONPATH': python_path + ':' + script_environment['PYTHONPATH'],
     'GRAY_BACKEND': backend,
   }
-  foreach name : ['arrays', 'gate', 'chains', 'elements', 'pairs', 'results', 'settings', 'skips', 'workers'] + (target == 'cuda' ? ['devices'] : [])
+  foreach name : ['arrays', 'gate', 'chains', 'color', 'elements', 'pairs', 'results', 'settings', 'skips', 'workers'] + (target == 'cuda' ? ['devices'] : [])
     test('module-' + name, python, args: files('test_' + name + '.py'), suite: [target, 'python'],
       env: environment, depends: [python_package, plugin, bridge], timeout: 300)
   endforeach

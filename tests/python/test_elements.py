@@ -9,6 +9,7 @@ from cudagray._operations import STANDALONE
 
 NEEDED = {  # by an operation, or by one of its options
     ("align", "image"): None,  # it needs a file, which tests/drift.py gives
+    **{("color", kind): None for kind in ("boxes", "spots", "outlines")},  # they need results
     ("convolve", "matrix"): {"matrix": "1,2.5/-1,0"},
     "custom": {"expression": "in(x+1,y)/2"},
     "math": {"value": 77},
