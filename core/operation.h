@@ -116,6 +116,7 @@ typedef enum {
   GRAY_SAME_DEPTH_OR_8, /* 8 bits if they are asked for */
   GRAY_EITHER_DEPTH,    /* the same, unless the other is asked for */
   GRAY_8_OR_16,         /* 8 bits unless 16 are asked for */
+  GRAY_ONLY_16,         /* 16 bits */
   GRAY_ANY_TYPE,        /* the same, or if asked any type and number of channels */
   GRAY_COLORS,          /* three channels of 8 bits, or if asked another format of core/color.h */
 } GrayOutputs;
@@ -157,6 +158,8 @@ typedef struct {
    * and the input's sides, which are 0 while they are unknown. The settings may be
    * invalid or not suit the input: any size will then do, since `prepare` is where that is said. */
   GraySize (*output_size)(const void *settings, const GraySetup *setup);
+  /* Optional. The depth that the output declares, where that is not the input's. 0 is none. */
+  int (*output_depth)(const void *settings, const GraySetup *setup);
   /* Fills a zeroed plan. `clear`, which is optional, is called even if this fails. */
   bool (*prepare)(void *plan, const void *settings, const GraySetup *setup, GrayError *error);
   void (*clear)(void *plan);
@@ -171,9 +174,10 @@ typedef struct {
   void (*collect)(const void *plan, GrayRunner *runner, GrayResults *results);
   /* Optional, and called after every frame. It may change the state, add rows, and replan. */
   bool (*learn)(GrayStage *stage, GrayError *error);
-  /* Optional, and called at the end of a stream that has had a frame since the last reset. It adds
-   * to the stage's empty results the rows that only the end completes, and may run a job to find
-   * them. They count as one more frame's. The stage is then reset, as by a flush. */
+  /* Optional, and called at the end of a stream that has had a frame since the last reset, or
+   * whose plan has a history. It adds to the stage's empty results the rows that only the end
+   * completes, and may run a job to find them. They count as one more frame's. The stage is then
+   * reset, as by a flush. */
   bool (*add_last_rows)(GrayStage *stage, GrayError *error);
   /* Optional, and called at the end of a stream. It may warn of what was left undone. */
   void (*end)(GrayStage *stage);

@@ -8,8 +8,10 @@
   X(align) \
   X(color) \
   X(convolve) \
+  X(equalize) \
   X(gate) \
   X(stats) \
+  X(defects) X(unpack) \
   X(keep) X(pair) X(recall) \
   X(spots) \
   X(mask) \

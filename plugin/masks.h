@@ -7,8 +7,8 @@
 /* Asks downstream, if the element lists regions. `decided` is its allocation query. */
 void gray_masks_decide(GstGrayBase *self, GstQuery *decided);
 
-/* Whether it is that question, which a graycolor answers with TRUE. */
-bool gray_query_is_for_masks(GstQuery *query);
+/* Says yes, if the query is that question. */
+bool gray_masks_answer(GstQuery *query);
 
 /* For an output that has the element's results. Another buffer may take its place. */
 void gray_masks_attach(const GstGrayBase *self, GstBuffer **output);

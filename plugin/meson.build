@@ -1,6 +1,7 @@
 plugin_sources = files(
   'api.c', 'base.c', 'buffers.c', 'caps.c', 'joining.c', 'layout.c', 'messages.c', 'metas.c',
   'api_results.c', 'report.c', 'results_meta.c',
+  'camera/grayunpack.c', 'camera/rows.c',
   'gate.c',
   'masks.c', 'yuv/color.c',
   'keep.c', 'kept.c', 'recall.c', 'sizing.c', 'skipping.c',
@@ -8,6 +9,7 @@ plugin_sources = files(
   'files/filesink.c', 'files/start_settings.c',
   'memory/allocation.c', 'memory/host_pool.c', 'memory/memory.c', 'memory/pool.c', 'memory/promise.c',
   'memory/registered.c',
+  'files/filesrc.c', 'files/lookahead.c',
   'pair/graypair.c', 'pair/intake.c', 'pair/matcher.c', 'pair/meeting.c',
   'yuv/fromyuv.c', 'yuv/luma.c', 'yuv/toyuv.c', 'yuv/yuv.c',
 )

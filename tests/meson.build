@@ -8,12 +8,14 @@ pixel_suites = [
   'align', 'background', 'blobs', 'convolve', 'filter', 'flood', 'levels', 'mask', 'math', 'morph', 'resize', 'smooth',
   'measures', 'spots', 'stats', 'temporal', 'threshold',
 ]
+pixel_suites += ['equalize']
 other_suites = [
-  'buffers', 'chains', 'depth', 'devices', 'fields', 'flatfield', 'joining', 'kept', 'metas',
+  'buffers', 'chains', 'depth', 'devices', 'fields', 'files', 'flatfield', 'joining', 'kept', 'metas',
   'negotiation', 'pair', 'pipelines', 'settings', 'sizes', 'skipping', 'stops', 'survival', 'yuv',
 ]
 pixel_suites += ['color']
 other_suites += ['gate']
+pixel_suites += ['defects', 'unpack']
 simulator_suites = ['faults']
 
 heavy_suites = ['large'] # they need 8 GiB, so only the setup called heavy runs them
@@ -161,10 +163,12 @@ readers = shared_library('readers', io_sources, link_with: library, include_dire
 test('readers', python, args: files('readers.py'), suite: 'python', env: script_environment,
   depends: [plugin, bridge, readers], timeout: 300)
 
+test('playback', python, args: files('playback.py'), suite: 'python', env: script_environment,
+  depends: [plugin, bridge], timeout: 300)
 test('recording', python, args: [files('recording.py'), 'Recording'], suite: 'python',
-  env: script_environment, depends: plugin, timeout: 300)
+  env: script_environment, depends: [plugin, bridge], timeout: 300)
 test('long-recording', python, args: [files('recording.py'), 'LongRecording'], suite: 'heavy',
-  env: script_environment, depends: plugin, timeout: 900, is_parallel: false)
+  env: script_environment, depends: [plugin, bridge], timeout: 900, is_parallel: false)
 
 test('manual', python, args: files('manual.py'), suite: 'python', env: script_environment, depends: plugin)
 if nvcc.found()

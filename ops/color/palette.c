@@ -108,9 +108,9 @@ const GrayFileType gray_palette_file = {"file", read_palette, g_free, is_palette
 static const struct {
   const char *name;
   uint32_t color;
-} named_colors[] = {{"red", 0xff0000},     {"cyan", 0x00ffff},   {"green", 0x00ff00},
-                    {"magenta", 0xff00ff}, {"yellow", 0xffff00}, {"white", 0xffffff},
-                    {"blue", 0x0000ff},    {"black", 0x000000}};
+} named_colors[] = {{"red", 0xff0000},   {"cyan", 0x00ffff},   {"magenta", 0xff00ff},
+                    {"green", 0x00ff00}, {"yellow", 0xffff00}, {"white", 0xffffff},
+                    {"blue", 0x0000ff},  {"black", 0x000000}};
 
 bool gray_color_parse(const char *text, uint32_t *color, GrayError *error) {
   g_autofree char *word = g_strstrip(g_ascii_strdown(text, -1));

@@ -94,7 +94,7 @@ static gboolean decide_allocation(GstBaseTransform *transform, GstQuery *query) 
 }
 
 static gboolean query(GstBaseTransform *transform, GstPadDirection direction, GstQuery *question) {
-  return gray_query_is_for_masks(question) || PARENT->query(transform, direction, question);
+  return gray_masks_answer(question) || PARENT->query(transform, direction, question);
 }
 
 /* Buffers */

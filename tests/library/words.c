@@ -81,7 +81,7 @@ TEST(mistakes_name_their_step_and_cause) {
       {"grayflatfield dark=no-such-file.tif", "no-such-file.tif"},
       {"graysmooth backend=cpu ! graymorph backend=cuda", "graymorph: a chain runs in one place"},
       {"graysmooth ! image/png", "neither video/x-raw"},
-      {"graysmooth ! video/x-raw,format=RGB", "GRAY8, GRAY16_LE or GRAY16_BE"},
+      {"graysmooth ! video/x-raw,format=NV12", "GRAY8, GRAY16_LE or GRAY16_BE"},
       {"graysmooth ! video/x-raw,width=0", "from 1 to 65536"},
       {"graysmooth ! video/x-raw,width=[1,9]", "width=\"[1\" is invalid"},
       {"graysmooth ! video/x-raw,width=4 height=4", "is not name=value"},
