@@ -1,6 +1,6 @@
 project('gst-cudagray', 'c',
   version: '0.2.0',
-  license: 'MIT',
+  license: ['MIT', 'CC0-1.0', 'Apache-2.0'], # the last two are of colour tables
   meson_version: '>= 0.61',
   default_options: ['c_std=c2x', 'buildtype=release', 'warning_level=2'], # c2x is C23 to Meson 0.61
 )

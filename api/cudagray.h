@@ -19,7 +19,8 @@ extern "C" {
 typedef enum { CUDAGRAY_UINT8, CUDAGRAY_UINT16, CUDAGRAY_INT16, CUDAGRAY_FLOAT32 } CudagrayType;
 
 /* Row y starts at (char *)data + y * pitch. Nothing need be aligned, and no byte outside the rows
- * is written. An input has one channel of UINT8 or UINT16; only graycustom gives anything else. */
+ * is written. An input has one channel of UINT8 or UINT16; only graycustom and graycolor give
+ * anything else. */
 typedef struct {
   void *data;
   ptrdiff_t pitch; /* in bytes; it may be negative */

@@ -110,7 +110,7 @@ const uint32_t gray_magma[GRAY_LUT_COLORS] = {
     0xfcf0b2, 0xfcf2b4, 0xfcf4b6, 0xfcf6b8, 0xfcf7b9, 0xfcf9bb, 0xfcfbbd, 0xfcfdbf,
 };
 
-/* By Anton Mikhailov. Copyright 2019 Google LLC, under the Apache License 2.0: see LICENSES. */
+/* By Anton Mikhailov. Copyright 2019 Google LLC, under the Apache License 2.0: see LICENSE. */
 const uint32_t gray_turbo[GRAY_LUT_COLORS] = {
     0x30123b, 0x321543, 0x33184a, 0x341b51, 0x351e58, 0x36215f, 0x372466, 0x38276d,
     0x392a73, 0x3a2d79, 0x3b2f80, 0x3c3286, 0x3d358b, 0x3e3891, 0x3f3b97, 0x3f3e9c,

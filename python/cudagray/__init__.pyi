@@ -275,6 +275,62 @@ def align(
 ) -> tuple[_Array, Results]:
     """Measures each frame's shift from a reference, and moves the frame back."""
 
+@overload
+def color(
+    frames: _Array,
+    /,
+    *,
+    palette: _Path | None = "viridis",
+    draw: str | list[str] | tuple[str, ...] | set[str] | None = "none",
+    draw_color: _Path | ArrayLike | None = None,
+    mode: Literal["auto", "manual"] | None = "auto",
+    black_level: _Int | None = 0,
+    white_level: _Int | None = -1,
+    clip: _Real | None = 0.5,
+    smoothing: _Real | None = 0.0,
+    min_span: _Int | None = 1,
+    region: _Path | ArrayLike | None = None,
+    ignore_zero: _Flag | None = False,
+    gamma: _Real | None = 1.0,
+    bit_depth: _Int | None = 0,
+    backend: Literal["auto", "cuda", "cpu"] | None = "auto",
+    cuda_device_id: _Int | None = -1,
+    n_threads: _Int | None = 0,
+    format: str | None = None,
+    out: Any = None,
+    results: Literal[False] = False,
+    progress: _Progress = None,
+) -> _Array:
+    """Colours the levels with a palette, and draws what has been measured."""
+
+@overload
+def color(
+    frames: _Array,
+    /,
+    *,
+    palette: _Path | None = "viridis",
+    draw: str | list[str] | tuple[str, ...] | set[str] | None = "none",
+    draw_color: _Path | ArrayLike | None = None,
+    mode: Literal["auto", "manual"] | None = "auto",
+    black_level: _Int | None = 0,
+    white_level: _Int | None = -1,
+    clip: _Real | None = 0.5,
+    smoothing: _Real | None = 0.0,
+    min_span: _Int | None = 1,
+    region: _Path | ArrayLike | None = None,
+    ignore_zero: _Flag | None = False,
+    gamma: _Real | None = 1.0,
+    bit_depth: _Int | None = 0,
+    backend: Literal["auto", "cuda", "cpu"] | None = "auto",
+    cuda_device_id: _Int | None = -1,
+    n_threads: _Int | None = 0,
+    format: str | None = None,
+    out: Any = None,
+    results: Literal[True],
+    progress: _Progress = None,
+) -> tuple[_Array, Results]:
+    """Colours the levels with a palette, and draws what has been measured."""
+
 def convolve(
     frames: _Array,
     /,

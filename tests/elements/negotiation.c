@@ -80,7 +80,8 @@ static int bits_of(const Sink *sink) {
 
 static void check_cell(const Source *source, bool converts_in, const char *chain, bool converts_out,
                        const Sink *sink) {
-  const bool stretches = strstr(chain, "graylevels") || strstr(chain, "grayequalize");
+  const bool stretches =
+      strstr(chain, "graylevels") || strstr(chain, "grayequalize") || strstr(chain, "graycolor");
   const bool can_narrow = stretches || strstr(chain, "graythreshold") ||
                           strstr(chain, "graycustom") || strstr(chain, "graymask");
   const int most = converts_out ? 16 : bits_of(sink);

@@ -134,7 +134,8 @@ static void set_at_random(GstElement *element, GRand *random) {
   int own = 0;
   for (guint i = 0; i < count; i++)
     if (specs[i]->owner_type == G_OBJECT_TYPE(element) && specs[i]->value_type != G_TYPE_STRING &&
-        specs[i]->flags & GST_PARAM_MUTABLE_PLAYING && !g_str_equal(specs[i]->name, "step"))
+        specs[i]->flags & GST_PARAM_MUTABLE_PLAYING && !g_str_equal(specs[i]->name, "step") &&
+        !g_str_equal(specs[i]->name, "draw"))
       specs[own++] = specs[i];
   if (own == 0)
     return;
