@@ -36,7 +36,7 @@ kernel_files = [
   'equalize/clahe', 'equalize/global',
   'flood/flood',
   'fused/bit_mask',
-  'geometry/resize',
+  'geometry/crop', 'geometry/resize', 'geometry/warp',
   'histogram/statistics',
   'mask/border', 'mask/distance',
   'math/math',

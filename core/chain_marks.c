@@ -14,18 +14,6 @@ int gray_chain_marks_source(const GrayChain *chain, GrayMarkKind kind) {
   return index;
 }
 
-/* The last step that has moved the pixels which `step` is given, or -1. */
-static int last_mover(const GrayChain *chain, int step) {
-  for (step--; step >= 0; step--) {
-    const GrayStage *stage = &gray_chain_step(chain, step)->stage;
-    if (stage->plan->moves_pixels)
-      return step;
-    if (stage->operation->keeping == GRAY_RECALLS)
-      step = gray_chain_keeper(chain, step);
-  }
-  return -1;
-}
-
 bool gray_chain_check_marks(const GrayChain *chain, GrayError *error) {
   const GrayStep *last = gray_chain_step(chain, last_of(chain));
   for (uint32_t kinds = last->stage.plan->draws; kinds; kinds &= kinds - 1) {
@@ -35,7 +23,7 @@ bool gray_chain_check_marks(const GrayChain *chain, GrayError *error) {
     cause.kind = GRAY_OK;
     if (source < 0)
       gray_marks_are_missing(kind, &cause);
-    else if (last_mover(chain, source) != last_mover(chain, last_of(chain)) ||
+    else if (gray_chain_last_mover(chain, source) != gray_chain_last_mover(chain, last_of(chain)) ||
              !gray_same_size(gray_chain_step(chain, source)->stage.setup.inputs,
                              last->stage.setup.inputs))
       gray_marks_are_displaced(kind, &cause);

@@ -17,6 +17,9 @@ bool gray_chain_negotiate(const GrayChain *chain, const GrayPlane *input, const 
 /* The step that keeps the frame that `reader` names, or -1. */
 int gray_chain_keeper(const GrayChain *chain, int reader);
 
+/* The last step that moved the pixels that `step` is given, or -1. */
+int gray_chain_last_mover(const GrayChain *chain, int step);
+
 /* Fails if the settings alone show that a step wants a frame that nothing keeps. */
 bool gray_chain_check_labels(const GrayChain *chain, GrayError *error);
 

@@ -8,6 +8,7 @@
   X(align) \
   X(color) \
   X(convolve) \
+  X(crop) X(warp) \
   X(equalize) \
   X(gate) \
   X(stats) \

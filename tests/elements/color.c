@@ -106,12 +106,12 @@ TEST(each_format_has_the_palettes_colour_for_what_graylevels_gives) {
                                         "clip=5 gamma=1.7", "mode=manual bit-depth=7 gamma=0.6"};
   g_autoptr(Palette) palette = palette_new();
   for (int i = 0; i < test_cases(80); i++) {
-    g_autoptr(Image) image = image_random(random_format(), random_size(300), random_size(80));
+    g_autoptr(Image) image = i ? image_random(random_format(), random_size(300), random_size(80)) : image_noise(GRAY16_LE, 1027, 771);
     const char *window = windows[random_between(0, 3)];
     g_autofree char *levels = g_strdup_printf("graylevels backend=cpu %s", window);
     g_autoptr(Image) indices = run_once(levels, image);
     g_autoptr(Image) colors = looked_up(indices, palette);
-    g_autofree char *caps = random_caps();
+    g_autofree char *caps = i ? random_caps() : g_strdup("capsfilter caps=video/x-raw,format=I420");
     g_autoptr(Rig) rig =
         rig_new("graycolor %s palette=%s %s ! %s", any_device(), palette->path, window, caps);
     fail_unless(rig_push(rig, image, random_between(0, PACKINGS - 1)) == GST_FLOW_OK);
@@ -292,6 +292,22 @@ TEST(it_gives_what_downstream_takes_with_the_matrix_that_players_assume) {
                     "video/x-raw,format=NV12,colorimetry=bt709");
   assert_negotiates(578, "capsfilter caps=video/x-raw,format=NV12,colorimetry=bt601",
                     "video/x-raw,format=NV12,colorimetry=bt601");
+}
+
+TEST(yuv_goes_to_cuda_memory) {
+  g_autoptr(GstElementFactory) download = gst_element_factory_find("cudadownload");
+  g_autoptr(GstElementFactory) color = gst_element_factory_find("graycolor");
+  g_autoptr(GstCaps) device = gst_caps_from_string("video/x-raw(memory:CUDAMemory)");
+  if (!testing_real_gpu() || !download || !gst_element_factory_can_src_any_caps(color, device))
+    return;
+  g_autoptr(Palette) palette = palette_new();
+  g_autoptr(Image) image = image_noise(GRAY8, 328, 242); /* so that there is no padding */
+  g_autoptr(Image) colors = looked_up(image, palette);
+  for (int format = 10; format <= 11; format++) {
+    g_autoptr(Rig) rig = rig_new("graycolor @ palette=%s ! capsfilter caps=\"video/x-raw(memory:CUDAMemory),format=%s\" ! cudadownload ! capsfilter caps=video/x-raw", palette->path, formats[format]);
+    fail_unless(rig_push(rig, image, PACK_DEFAULT) == GST_FLOW_OK);
+    assert_colors(rig, colors, "CUDAMemory");
+  }
 }
 
 TEST(a_new_order_of_channels_takes_effect_in_mid_stream) {

@@ -4,6 +4,7 @@
 #include "io/listing.h"
 #include "io/lut.h"
 #include "io/numbered.h"
+#include "io/numbers.h"
 #include "io/picture.h"
 #include "io/playlist.h"
 #include "io/region.h"
@@ -42,6 +43,10 @@ static void try_text(const uint8_t *data, size_t size) {
   if (is_accepted(boxes, &errors[3]))
     g_assert_true(boxes->len > 0);
 
+  GrayNumbers numbers;
+  GrayError fault = {};
+  if (is_accepted(gray_numbers_parse("matrix", text, &numbers, &fault), &fault))
+    g_assert_true(numbers.columns <= 0 || numbers.count % numbers.columns == 0);
   g_autoptr(GArray) pixels = gray_pixels_parse(text, &errors[4]);
   for (guint i = 0; is_accepted(pixels, &errors[4]) && i < pixels->len; i++) {
     box = g_array_index(pixels, GrayBox, i);
