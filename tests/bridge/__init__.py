@@ -98,7 +98,11 @@ class Session:
         count = -(-int(height) // 2) * 3 if name == "NV12" else int(height)
         rows = np.empty((count, -(-row_bytes // 4) * 4), np.uint8)
         assert _library.session_pull(self._handle, rows.ctypes.data, rows.nbytes) == rows.nbytes
-        return np.ascontiguousarray(rows[:, :row_bytes]).view(dtype.base).reshape(count, -1, *dtype.shape)
+        return (
+            np.ascontiguousarray(rows[:, :row_bytes])
+            .view(dtype.base)
+            .reshape(count, -1, *dtype.shape)
+        )
 
     def messages(self):
         return [

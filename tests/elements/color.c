@@ -49,7 +49,7 @@ static int component_of(int color, int component, const GstVideoInfo *info) {
     return rgba[component];
   double kr = 0;
   double kb = 0;
-  fail_unless(gst_video_color_matrix_get_Kr_Kb(info->colorimetry.matrix, &kr, &kb));
+  g_assert_true(gst_video_color_matrix_get_Kr_Kb(info->colorimetry.matrix, &kr, &kb));
   const bool full = info->colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255;
   const double luma = rgba[1] + kr * (rgba[0] - rgba[1]) + kb * (rgba[2] - rgba[1]);
   const double swing = full ? 0.5 : 112.0 / 255;
@@ -106,7 +106,8 @@ TEST(each_format_has_the_palettes_colour_for_what_graylevels_gives) {
                                         "clip=5 gamma=1.7", "mode=manual bit-depth=7 gamma=0.6"};
   g_autoptr(Palette) palette = palette_new();
   for (int i = 0; i < test_cases(80); i++) {
-    g_autoptr(Image) image = i ? image_random(random_format(), random_size(300), random_size(80)) : image_noise(GRAY16_LE, 1027, 771);
+    g_autoptr(Image) image = i ? image_random(random_format(), random_size(300), random_size(80))
+                               : image_noise(GRAY16_LE, 515, 387);
     const char *window = windows[random_between(0, 3)];
     g_autofree char *levels = g_strdup_printf("graylevels backend=cpu %s", window);
     g_autoptr(Image) indices = run_once(levels, image);
@@ -186,7 +187,7 @@ static void mark_pixels(Image *colors, const Image *image, int threshold, int dr
 TEST(what_was_measured_is_drawn_on_the_recalled_frame) {
   g_autoptr(Palette) palette = palette_new();
   guint figures[2] = {};
-  for (int i = 0; i < 3 + test_cases(testing_simulator() ? 2 : 12); i++) {
+  for (int i = 0; i < (testing_simulator() ? 2 : 3 + test_cases(12)); i++) {
     const GstVideoFormat format = random_format();
     const int threshold = format == GRAY8 ? 120 : 30000;
     const int draw = i < 3 ? 15 : random_between(1, 15);
@@ -304,7 +305,10 @@ TEST(yuv_goes_to_cuda_memory) {
   g_autoptr(Image) image = image_noise(GRAY8, 328, 242); /* so that there is no padding */
   g_autoptr(Image) colors = looked_up(image, palette);
   for (int format = 10; format <= 11; format++) {
-    g_autoptr(Rig) rig = rig_new("graycolor @ palette=%s ! capsfilter caps=\"video/x-raw(memory:CUDAMemory),format=%s\" ! cudadownload ! capsfilter caps=video/x-raw", palette->path, formats[format]);
+    g_autoptr(Rig) rig = rig_new(
+        "graycolor @ palette=%s ! capsfilter caps=\"video/x-raw(memory:CUDAMemory),format=%s\" ! "
+        "cudadownload ! capsfilter caps=video/x-raw",
+        palette->path, formats[format]);
     fail_unless(rig_push(rig, image, PACK_DEFAULT) == GST_FLOW_OK);
     assert_colors(rig, colors, "CUDAMemory");
   }

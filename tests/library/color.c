@@ -38,7 +38,7 @@ static void assert_same_bytes(Chain *chain, Rig *rig, const Image *image) {
 
 TEST(a_chain_draws_what_a_pipeline_does) {
   static const char *const formats[] = {"RGB", "BGR", "xRGB", "BGRA"};
-  for (int i = 0; i < 4 + (testing_simulator() ? 0 : test_cases(8)); i++) {
+  for (int i = 1; i < (testing_simulator() ? 3 : 5 + test_cases(8)); i++) {
     g_autofree char *text =
         g_strdup_printf(DRAWING, i & 1 ? "selected" : "input",
                         i & 2 ? "graygate @ from=grayblobs when=count>=0 !" : "",

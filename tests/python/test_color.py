@@ -50,7 +50,12 @@ class Color(Case):
         self.same(gray.color(frame), gray.color(frame, palette="viridis"))
 
     def test_our_own_palettes(self):
-        for name, top in {"gray": 1, "red": (1, 0, 0), "green": (0, 1, 0), "blue": (0, 0, 1)}.items():
+        for name, top in {
+            "gray": 1,
+            "red": (1, 0, 0),
+            "green": (0, 1, 0),
+            "blue": (0, 0, 1),
+        }.items():
             expected = LEVELS[..., None] * np.ones(3, np.uint8) * np.uint8(top)
             self.same(gray.color(LEVELS, palette=name), expected)
         luma = gray.color(LEVELS, palette="iron")[0] @ [0.299, 0.587, 0.114]
@@ -118,7 +123,9 @@ class Color(Case):
         for index, frame in enumerate(stack):
             frame[index : index + 4, 1:6] = frame[index + 4, 1] = 200
         stack[3, 10, 10] = 200
-        text = f"keep backend={BACKEND} ! threshold ! blobs ! {{}} recall ! color draw=boxes+outlines"
+        text = (
+            f"keep backend={BACKEND} ! threshold ! blobs ! {{}} recall ! color draw=boxes+outlines"
+        )
         expected = cudagray.Chain(text.format(""))(stack)
         self.assertFalse((expected == gray.color(stack)).all())
         self.same(cudagray.Chain(text.format("gate when=count>1 before=3 !"))(stack), expected)
