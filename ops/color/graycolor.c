@@ -1,4 +1,5 @@
 /* graycolor: false colour, with what has been measured drawn on it. */
+#include "core/stage.h"
 #include "ops/color/format.h"
 #include "ops/color/palette.h"
 #include "ops/histogram/level_window.h"
@@ -166,6 +167,19 @@ static void process(const void *data, const GrayCall *call) {
   draw(plan, runner, call->marks, call->output);
 }
 
+static bool warn_of_unused_color(GrayStage *stage, GrayError *error) {
+  const Settings *settings = (const Settings *)stage->settings;
+  if (!settings->draw_color || settings->draw)
+    return true;
+  const uint32_t row = GRAY_BIT(gray_schema_find(settings->common.schema, "draw-color"));
+  GrayError warning = {};
+  gray_fail(&warning, GRAY_ERROR_CONFLICT, "draw-color has no effect until draw is set");
+  if (!(stage->warned & row))
+    stage->warn(stage->owner, &warning, false);
+  stage->warned |= row;
+  return true;
+}
+
 const GrayOperation gray_color_operation = {
     .name = "color",
     .title = "Gray to colour",
@@ -181,5 +195,6 @@ const GrayOperation gray_color_operation = {
     .clear = clear,
     .process = process,
     .collect = gray_window_collect,
+    .learn = warn_of_unused_color,
     .draw = draw,
 };

@@ -233,6 +233,7 @@ TEST(outlines_follow_the_selection_and_can_be_switched_on_live) {
   g_autoptr(Rig) rig =
       rig_new("grayblobs @ min-area=2 output=selected ! graycolor @ palette=red " DRAW_COLOR);
   assert_drawn(rig, "0 0 9 9", "0 0 0 0");
+  assert_message(rig->bus, GST_MESSAGE_WARNING, "draw-color has no effect");
   gst_util_set_object_arg(G_OBJECT(rig->element), "draw", "outlines");
   g_autoptr(Image) image = image_parse(GRAY8, "9 0 9 9");
   g_autoptr(Image) colors = image_like(image);
