@@ -233,7 +233,8 @@ static const Kind *random_kind(const Step *steps, int index) {
     fits = is_a(steps[i].kind, "graykeep") || (fits && !is_a(steps[i].kind, "grayresize"));
   }
   const Kind *kind = NULL;
-  while (!kind || (is_a(kind, "grayrecall") && !is_kept) || (is_a(kind, "graymath") && !fits))
+  while (!kind || (is_a(kind, "grayrecall") && !is_kept) || (is_a(kind, "graymath") && !fits) ||
+         (is_a(kind, "grayblobs") && is_kept && !fits))
     kind = &kinds[random_between(0, G_N_ELEMENTS(kinds) - 1)];
   return kind;
 }
