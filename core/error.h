@@ -11,6 +11,7 @@ typedef enum {
   GRAY_ERROR_CONFLICT, /* settings that are each valid do not go together */
   GRAY_ERROR_INPUT,
   GRAY_ERROR_INTERRUPTED,
+  GRAY_ERROR_WRITE, /* of a file */
 } GrayErrorKind;
 
 /* A place in our source. */

@@ -7,9 +7,6 @@
 #include <sys/stat.h>
 #include <sys/types.h>
 
-/* A file could not be written. */
-#define GRAY_ERROR_WRITE ((GrayErrorKind)(GRAY_ERROR_INTERRUPTED + 1))
-
 /* It starts as zeros. */
 typedef struct {
   char *path; /* NULL until it has been opened */

@@ -10,9 +10,10 @@ int gray_output_types(const GrayOperation *operation, GraySampleType input,
                                    [GRAY_EITHER_DEPTH] = GRAY_U16,
                                    [GRAY_8_OR_16] = GRAY_U16,
                                    [GRAY_ONLY_16] = -1,
-                                   [GRAY_ANY_TYPE] = GRAY_F32};
+                                   [GRAY_ANY_TYPE] = GRAY_F32,
+                                   [GRAY_COLORS] = GRAY_U8};
   int count = 0;
-  types[count++] = operation->outputs == GRAY_8_OR_16   ? GRAY_U8
+  types[count++] = operation->outputs == GRAY_8_OR_16 || operation->outputs == GRAY_COLORS ? GRAY_U8
                    : operation->outputs == GRAY_ONLY_16 ? GRAY_U16
                                                         : input;
   for (int type = 0; type <= last_types[operation->outputs]; type++)
@@ -43,9 +44,14 @@ const GraySchema *gray_operation_schema(const GrayOperation *operation) {
   return &known->schema;
 }
 
+static bool same_color(const GrayColorFormat *a, const GrayColorFormat *b) {
+  return g_str_equal(a->name, b->name) && a->full_range == b->full_range &&
+         a->red_share == b->red_share && a->blue_share == b->blue_share;
+}
+
 bool gray_same_formats(const GraySetup *a, const GraySetup *b) {
   bool same = gray_same_format(&a->output, &b->output) && a->declared_depth == b->declared_depth &&
-              a->is_array == b->is_array;
+              a->is_array == b->is_array && same_color(&a->color, &b->color);
   for (int i = 0; i < GRAY_MOST_INPUTS; i++)
     same &= gray_same_format(&a->inputs[i], &b->inputs[i]);
   return same;

@@ -3,6 +3,7 @@ plugin_sources = files(
   'api_results.c', 'report.c', 'results_meta.c',
   'camera/grayunpack.c', 'camera/rows.c',
   'gate.c',
+  'masks.c', 'yuv/color.c',
   'keep.c', 'kept.c', 'recall.c', 'sizing.c', 'skipping.c',
   'plugin.c', 'properties.c', 'status.c', 'work.c',
   'files/filesink.c', 'files/start_settings.c',

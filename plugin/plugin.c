@@ -38,6 +38,7 @@ static gboolean plugin_init(GstPlugin *plugin) {
       gst_element_register(plugin, "grayfilesink", GST_RANK_NONE, gst_gray_file_sink_get_type()) &&
       gst_element_register(plugin, "graytoyuv", GST_RANK_NONE, gst_gray_toyuv_get_type()) &&
       gst_element_register(plugin, "grayfilesrc", GST_RANK_NONE, gst_gray_file_src_get_type()) &&
+      gst_element_register(plugin, "graycolor", GST_RANK_NONE, gst_gray_color_get_type()) &&
       gst_element_register(plugin, "graygate", GST_RANK_NONE, gst_gray_gate_get_type()) &&
       gst_element_register(plugin, "grayunpack", GST_RANK_NONE, gst_gray_unpack_get_type()) &&
       gst_element_register(plugin, "graykeep", GST_RANK_NONE, gst_gray_keep_get_type()) &&
@@ -47,7 +48,7 @@ static gboolean plugin_init(GstPlugin *plugin) {
        operation++) {
     g_autofree char *name = g_strconcat("gray", (*operation)->name, NULL);
     registered =
-        (*operation)->keeping ||
+        (*operation)->keeping || (*operation)->draw ||
         *operation == &gray_unpack_operation || /* those have code of their own */
         gst_element_register(plugin, name, GST_RANK_NONE, gst_gray_base_subtype(*operation));
   }

@@ -100,19 +100,37 @@ static gboolean init_meta(GstMeta *meta, gpointer model, GstBuffer *buffer) {
   *self = *(const GrayResultsMeta *)model;
   self->meta = header;
   g_atomic_ref_count_inc(&self->shared->references);
+  if (self->mask.frame)
+    gst_buffer_ref(self->mask.frame);
   return TRUE;
 }
 
 static void free_meta(GstMeta *meta, GstBuffer *buffer) {
   release_table(((GrayResultsMeta *)meta)->shared);
+  gst_clear_buffer(&((GrayResultsMeta *)meta)->mask.frame);
 }
 
 GrayResultsMeta *gray_results_meta_copy(GstBuffer *buffer, const GstMeta *meta) {
   return (GrayResultsMeta *)gst_buffer_add_meta(buffer, meta->info, (gpointer)meta);
 }
 
+#define EACH_RESULTS(meta, buffer)                                                                 \
+  for (GrayResultsMeta *place = NULL, *meta;                                                       \
+       (meta = (GrayResultsMeta *)gst_buffer_iterate_meta_filtered(buffer, (gpointer *)&place,     \
+                                                                   api_type()));)
+
+static bool has_table(GstBuffer *buffer, const GraySharedResults *table) {
+  EACH_RESULTS (meta, buffer)
+    if (meta->shared == table)
+      return true;
+  return false;
+}
+
 static gboolean transform_meta(GstBuffer *to, GstMeta *meta, GstBuffer *from, GQuark type,
                                gpointer data) {
+  /* GStreamer 1.20's videoscale makes a plain copy after the scaled one. */
+  if (has_table(to, ((GrayResultsMeta *)meta)->shared))
+    return TRUE;
   const GstVideoMetaTransform *scale = GST_VIDEO_META_TRANSFORM_IS_SCALE(type) ? data : NULL;
   GrayResultsMeta *copy =
       scale || GST_META_TRANSFORM_IS_COPY(type) ? gray_results_meta_copy(to, meta) : NULL;
@@ -146,11 +164,6 @@ bool gray_results_meta_add(GstBuffer *buffer, GrayTablePool *pool, const GraySta
 
 /* Reading */
 
-#define EACH_RESULTS(meta, buffer)                                                                 \
-  for (GrayResultsMeta *place = NULL, *meta;                                                       \
-       (meta = (GrayResultsMeta *)gst_buffer_iterate_meta_filtered(buffer, (gpointer *)&place,     \
-                                                                   api_type()));)
-
 static void say_missing(GstBuffer *buffer, const char *element, GrayError *error) {
   g_autoptr(GString) names = g_string_new(NULL);
   EACH_RESULTS (meta, buffer)
@@ -179,6 +192,13 @@ const GrayResultsMeta *gray_results_meta_find(GstBuffer *buffer, const char *ele
   if (!named && !of_kind)
     say_missing(buffer, element, error);
   return named ? named : of_kind;
+}
+
+GrayResultsMeta *gray_results_meta_of_kind(GstBuffer *buffer, const char *operation) {
+  GrayResultsMeta *found = NULL;
+  EACH_RESULTS (meta, buffer)
+    found = g_str_equal(operation, meta->shared->operation->name) ? meta : found;
+  return found;
 }
 
 static bool is_position(const char *name) {

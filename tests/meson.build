@@ -14,6 +14,7 @@ other_suites = [
   'buffers', 'chains', 'depth', 'devices', 'fields', 'files', 'flatfield', 'joining', 'kept', 'metas',
   'negotiation', 'pair', 'pipelines', 'settings', 'sizes', 'skipping', 'stops', 'survival', 'yuv',
 ]
+pixel_suites += ['color']
 other_suites += ['gate']
 pixel_suites += ['defects', 'unpack']
 simulator_suites = ['faults']

@@ -1,7 +1,8 @@
 /* libFuzzer's entry for what users type (masks, matrices, regions, conditions, rates, names) and
- * for their PNG and TIFF files. */
+ * for their PNG, TIFF and .lut files. */
 #include "core/condition.h"
 #include "io/listing.h"
+#include "io/lut.h"
 #include "io/numbered.h"
 #include "io/numbers.h"
 #include "io/picture.h"
@@ -106,6 +107,12 @@ static void try_condition(const uint8_t *data, size_t size) {
   gray_results_clear(&results);
 }
 
+static void try_lut(const uint8_t *data, size_t size) {
+  GrayLut lut;
+  GrayError error = {};
+  is_accepted(gray_lut_parse(data, size, &lut, &error), &error);
+}
+
 /* Without this, no change to a PNG would get past its checksums. */
 static void mend_png(uint8_t *data, size_t size) {
   for (size_t at = 8; at + 12 <= size;) {
@@ -183,6 +190,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   try_text(data, size);
   try_recording_text(data, size);
   try_condition(data, size);
+  try_lut(data, size);
   try_file(data, size);
   return 0;
 }
