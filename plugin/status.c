@@ -1,6 +1,5 @@
 #include "plugin/status.h"
 
-#include "core/journal.h"
 
 GrayStatus *gray_status_new(GstElement *element) {
   GrayStatus *status = g_atomic_rc_box_new0(GrayStatus);
