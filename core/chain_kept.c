@@ -162,7 +162,8 @@ static bool link_step(const GrayChain *chain, int reader, const GrayJob *job, Gr
   if (suits)
     gray_kept_is_displaced(label_of(keeper), &cause);
   else
-    gray_kept_is_misfit(label_of(keeper), kept, step->stage.setup.inputs, labels, &cause);
+    gray_kept_is_misfit(label_of(keeper), kept, step->stage.setup.inputs, labels,
+                        step->stage.operation->kept_advice, &cause);
   return gray_step_blame(step, &cause, error);
 }
 

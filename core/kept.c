@@ -131,12 +131,13 @@ bool gray_kept_is_missing(const char *with, const GPtrArray *labels, GrayError *
 }
 
 bool gray_kept_is_misfit(const char *label, const GrayPlane *kept, const GrayPlane *frame,
-                         const GPtrArray *labels, GrayError *error) {
+                         const GPtrArray *labels, const char *advice, GrayError *error) {
   g_autofree char *list = list_of(labels);
   return gray_fail(error, GRAY_ERROR_INPUT,
                    "the kept frame \"%.80s\" has the wrong size: it is %dx%d, and the frame is "
-                   "%dx%d; the labels are %s",
-                   label, kept->width, kept->height, frame->width, frame->height, list);
+                   "%dx%d; the labels are %s%s%s",
+                   label, kept->width, kept->height, frame->width, frame->height, list,
+                   advice ? "; " : "", advice ? advice : "");
 }
 
 bool gray_kept_is_displaced(const char *label, GrayError *error) {

@@ -35,7 +35,7 @@ bool gray_kept_find_room(GrayRunner *runner, GraySlot *room, int height, GrayPla
 /* Fails, saying that a kept frame's levels are no longer under the regions that are measured. */
 bool gray_kept_is_displaced(const char *label, GrayError *error);
 
-/* These fail, and list `labels`. `with` may be NULL. */
+/* These fail, and list `labels`. `with` and `advice` may be NULL. */
 bool gray_kept_is_missing(const char *with, const GPtrArray *labels, GrayError *error);
 bool gray_kept_is_misfit(const char *label, const GrayPlane *kept, const GrayPlane *frame,
-                         const GPtrArray *labels, GrayError *error);
+                         const GPtrArray *labels, const char *advice, GrayError *error);

@@ -144,6 +144,7 @@ typedef struct {
   bool measures;            /* while a plan `keeps_pixels`, `process` has no output */
   bool compiles;            /* on each backend, so a chain does not try both to find the faster */
   const char *fault_advice; /* added to the message when the device fails */
+  const char *kept_advice;  /* and when the kept frame has the wrong size */
 
   const GrayResultColumn *columns;
   bool lists; /* a frame's message has an array for each column, where others have a value */

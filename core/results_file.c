@@ -61,6 +61,17 @@ static void warn_of_new_columns(GrayResultsFile *file, const GrayResults *result
             file->journal.path, names->str);
 }
 
+static void warn_of_cut_list(GrayResultsFile *file, const GrayRecord *record, GrayError *warning) {
+  const GrayResults *results = record->results;
+  if (file->was_cut || results->count <= results->rows || warning->kind)
+    return;
+  file->was_cut = true;
+  gray_fail(warning, GRAY_ERROR_CONFLICT,
+            "location=\"%.400s\" has only %zu of a frame's %zu rows, since the list has a limit. A "
+            ".jsonl file has each frame's count",
+            file->journal.path, results->rows, results->count);
+}
+
 static char *put_csv(GrayResultsFile *file, const GrayRecord *record, GrayError *warning) {
   char *text = file->text;
   if (file->journal.size == 0) {
@@ -70,6 +81,7 @@ static char *put_csv(GrayResultsFile *file, const GrayRecord *record, GrayError 
   }
   if (record->results->rows > 0)
     warn_of_new_columns(file, record->results, warning);
+  warn_of_cut_list(file, record, warning);
   return gray_put_csv_rows(text, record, file->csv_columns);
 }
 

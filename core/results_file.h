@@ -10,6 +10,7 @@
 typedef struct {
   GrayJournal journal;
   uint64_t csv_columns; /* in the header */
+  bool was_cut;         /* a list has been, and was warned of */
   uint64_t left_out;    /* columns that the header lacks, and that have been warned of */
   char *text;
   size_t capacity;

@@ -114,10 +114,11 @@ const GrayKeptMeta *gray_kept_find_in_gap(GstEvent *gap, const char *label) {
   return bearer ? gray_kept_find(gst_value_get_buffer(bearer), label, &(GrayError){}) : NULL;
 }
 
-bool gray_kept_refuse_size(GstBuffer *buffer, const GrayKeptMeta *kept, const GrayPlane *frame,
+bool gray_kept_refuse_size(GstBuffer *buffer, const GrayKeptMeta *kept, const GrayStage *reader,
                            GrayError *error) {
   g_autoptr(GPtrArray) labels = labels_of(buffer);
-  return gray_kept_is_misfit(kept->label, &kept->layout, frame, labels, error);
+  return gray_kept_is_misfit(kept->label, &kept->layout, reader->setup.inputs, labels,
+                             reader->operation->kept_advice, error);
 }
 
 void gray_kept_note_move(GstBuffer *buffer) {

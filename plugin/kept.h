@@ -2,6 +2,7 @@
  * elements carry them on, as does whatever passes or copies a whole buffer. */
 #pragma once
 
+#include "core/stage.h"
 #include "plugin/layout.h"
 
 typedef struct {
@@ -30,7 +31,7 @@ bool gray_kept_add(GstBuffer *buffer, const char *label, GstBuffer *frame, GstCa
 GrayKeptMeta *gray_kept_find(GstBuffer *buffer, const char *label, GrayError *error);
 
 /* Fails, saying that `kept` has not the size of the buffer's `frame`. */
-bool gray_kept_refuse_size(GstBuffer *buffer, const GrayKeptMeta *kept, const GrayPlane *frame,
+bool gray_kept_refuse_size(GstBuffer *buffer, const GrayKeptMeta *kept, const GrayStage *reader,
                            GrayError *error);
 
 /* A gap in place of `frame` can show its kept frames, so that grayrecall need not guess the caps of

@@ -34,7 +34,7 @@ static bool open_kept(GstGrayBase *self, GstBuffer *input, GrayError *error) {
   if (!kept)
     return false;
   if (!gray_stage_suits_kept(stage, &kept->layout))
-    return gray_kept_refuse_size(input, kept, &self->input, error);
+    return gray_kept_refuse_size(input, kept, stage, error);
   if (stage->operation->measures && kept->same_view && kept->moved)
     return gray_kept_is_displaced(kept->label, error);
   stage->keeper = stage;

@@ -48,7 +48,10 @@ static const GrayParameter parameters[] = {
      GRAY_INT(least_area, 1, 0, GRAY_MAX_PIXELS), .saturates = true},
     {"max-area", "Regions with more pixels are left out. 0 is no limit",
      GRAY_INT(most_area, 0, 0, GRAY_MAX_PIXELS), .saturates = true},
-    {"max-blobs", "How many regions are listed: the largest, if there are more. All are counted",
+    {"max-blobs",
+     "How many regions are listed: the largest, if there are more. All are counted. Unset, "
+     "location "
+     "raises it to the most",
      GRAY_INT(most_blobs, 1000, 0, GRAY_MOST_REGIONS)},
     {"measures", "What is measured beside the area, box and centroid",
      GRAY_SET(measures, measure_names, AUTO_MEASURES)},
@@ -130,6 +133,13 @@ static bool carry_on(const Plan *plan, const Plan *previous, GrayError *error) {
                    "set measures from the start");
 }
 
+/* A CSV has no count, so a list that was cut would pass for whole. */
+static uint32_t most_listed(const Settings *settings, const GrayPlane *frame) {
+  if (!settings->common.location || gray_settings_has(&settings->common, "max-blobs"))
+    return (uint32_t)settings->most_blobs;
+  return (uint32_t)MIN(frame->width * (frame->height + 1), GRAY_MOST_REGIONS);
+}
+
 static bool prepare(void *result, const void *given, const GraySetup *setup, GrayError *error) {
   const Settings *settings = given;
   Plan *plan = result;
@@ -143,7 +153,7 @@ static bool prepare(void *result, const void *given, const GraySetup *setup, Gra
       .diagonal = settings->connectivity == 8,
       .least_area = (uint32_t)MAX(settings->least_area, 1),
       .most_area = settings->most_area ? (uint32_t)settings->most_area : GRAY_MAX_PIXELS,
-      .most_listed = (uint32_t)settings->most_blobs};
+      .most_listed = most_listed(settings, setup->inputs)};
   search->selection.frame = (GrayPlacing){.width = setup->inputs->width,
                                           .height = setup->inputs->height,
                                           .is_first = !settings->continuous,
@@ -302,6 +312,7 @@ const GrayOperation gray_blobs_operation = {
     .columns = gray_blob_columns,
     .lists = true,
     .region_type = "blob",
+    .kept_advice = "set measures=shape to measure without it",
     .check = check,
     .plan_columns = plan_columns,
     .prepare = prepare,

@@ -67,6 +67,15 @@ class Results(Case):
             self.same(table[name], found[name])
             self.assertEqual(table[name].dtype.kind == "f", found[name].dtype.kind == "f", name)
 
+    def test_a_file_is_never_cut_short_in_silence(self):
+        dots = np.zeros((200, 200), np.uint8)
+        dots[::2, ::2] = 1
+        for settings in {}, {"measures": "none"}, {"continuous": True}:
+            gray.blobs(dots, location=self.csv, overwrite=True, **settings)
+            self.assertEqual(len(read_csv(self.csv)), dots.sum())
+        with self.assertWarnsRegex(Warning, "only 7 of a frame's 10000 rows"):
+            gray.blobs(dots, location=self.csv, overwrite=True, max_blobs=7)
+
     def test_json_has_a_line_for_each_frame(self):
         stack = specks(3)
         stack[1] = False
