@@ -46,8 +46,7 @@ class Manual(unittest.TestCase):
         factories = Gst.Registry.get().get_feature_list_by_plugin("cudagray")
         self.elements = {factory.name: properties_of(factory) for factory in factories}
         self.prose, self.reference = sections_of("elements.md"), sections_of("reference.md")
-        self.prose.pop("Second frames and time")
-        self.prose.pop("Files")
+        self.prose.pop("Elements with a page of their own")
         self.prose |= {page.stem: page.read_text("utf-8") for page in DOCS.glob("elements/*.md")}
 
     def test_every_element_has_its_sections(self):
