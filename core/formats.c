@@ -85,9 +85,9 @@ bool gray_wish_check(const GrayWish *wish, const GrayPlane *frame, GrayError *er
 
 GrayPlane gray_wish_output(const GrayOperation *operation, const GrayPlane *input,
                            const GrayWish *wish) {
-  const int type = best_type(operation, input->type, wish->types);
-  GrayPlane output = gray_plane(NULL, 0, input->width, input->height,
-                                type < 0 ? input->type : (GraySampleType)type);
+  const int wished = best_type(operation, input->type, wish->types);
+  const int type = wished < 0 ? best_type(operation, input->type, 0) : wished;
+  GrayPlane output = gray_plane(NULL, 0, input->width, input->height, (GraySampleType)type);
   output.swapped = wish->swapped && output.type == GRAY_U16;
   if (operation->outputs == GRAY_ANY_TYPE && wish->channels)
     output.channels = wish->channels;

@@ -142,7 +142,7 @@ TEST(misuse_is_named) {
   fail_if(gst_gray_device_frame_map(&frame, plain, GST_MAP_READ, NULL, &error));
   assert_error(&error, "no device copy");
 
-  g_autoptr(GstCaps) colour = gst_caps_from_string("video/x-raw,format=RGB,width=8,height=8");
+  g_autoptr(GstCaps) colour = gst_caps_from_string("video/x-raw,format=ARGB64,width=8,height=8");
   g_autoptr(GstCaps) caps = gst_caps_from_string(CAPS);
   fail_if(gst_gray_device_pool_new(colour, -1, &error));
   assert_error(&error, "no plane of gray");

@@ -121,7 +121,7 @@ TEST(positions_last_only_while_they_are_true) {
       {"graykeep @ ! " BLOBS " ! grayresize @" TO_WIDTH(32) " ! grayrecall @", true},
       {"graykeep @ ! grayresize @" TO_WIDTH(32) " ! " BLOBS " measures=shape ! grayrecall @",
        false},
-      {"graykeep @ ! " ALIGN " ! " BLOBS " ! grayrecall @", false},
+      {"graykeep @ ! " ALIGN " ! " BLOBS " measures=shape ! grayrecall @", false},
   };
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
     g_autoptr(Rig) rig = rig_new("%s", cases[i].chain);

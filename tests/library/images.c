@@ -1,4 +1,6 @@
 /* The caller's memory, in every layout, and what is asked of a chain through it. */
+#include "core/formats.h"
+#include "ops/operations.h"
 #include "tests/library/caller.h"
 #include "tests/library/steps.h"
 
@@ -197,4 +199,21 @@ TEST(caps_that_the_images_contradict_are_refused) {
     assert_fails(cudagray_chain_run(chain, &frame->image, &frame->image, NULL, &error),
                  CUDAGRAY_ERROR_IMAGE, cases[i][1]);
   }
+}
+
+/* Its kernels would write samples of their own size into the caller's rows. */
+TEST(no_step_agrees_to_a_type_that_it_cannot_make) {
+  for (const GrayOperation *const *operation = gray_operations; *operation; operation++)
+    for (GraySampleType from = GRAY_U8; from <= GRAY_U16; from++)
+      for (GraySampleType to = GRAY_U8; to <= GRAY_F32; to++) {
+        const GrayPlane input = gray_plane(NULL, 0, 6, 4, from);
+        const GrayPlane output =
+            gray_wish_output(*operation, &input, &(GrayWish){.types = GRAY_BIT(to)});
+        GraySampleType types[GRAY_SAMPLE_TYPES];
+        int offers = gray_output_types(*operation, from, types);
+        while (offers > 0 && types[offers - 1] != output.type)
+          offers--;
+        fail_unless(offers > 0, "%s from %s to %s", (*operation)->name, gray_type_name(from),
+                    gray_type_name(to));
+      }
 }
