@@ -9,8 +9,7 @@
 #include <unistd.h>
 
 bool gray_new_file_fail(const char *path, int cause, GrayError *error) {
-  return gray_fail(error, GRAY_ERROR_WRITE,
-                   "\"%s\" cannot be saved: %s", path,
+  return gray_fail(error, GRAY_ERROR_WRITE, "\"%s\" cannot be saved: %s", path,
                    cause == EEXIST ? "it exists already" : g_strerror(cause));
 }
 

@@ -1,6 +1,5 @@
 #include "plugin/status.h"
 
-
 GrayStatus *gray_status_new(GstElement *element) {
   GrayStatus *status = g_atomic_rc_box_new0(GrayStatus);
   g_weak_ref_init(&status->element, element);
