@@ -24,7 +24,7 @@ template <bool Bends> struct Warp {
     if (has_pixels && left + packet_pixels <= warp.width)
       return;
     const uint32_t border =
-        bordered(left < 0 ? -1 : warp.width, y) * (DEPTH == 8 ? 0x01010101 : 0x00010001);
+        bordered(left < 0 ? -1 : warp.width, y) * (DEPTH == 8 ? 0x01010101U : 0x00010001U);
 #pragma unroll
     for (int i = 0; i < 4; i++) {
       const uint32_t inside = has_pixels ? first_pixels(warp.width - left - i * word_pixels) : 0;
