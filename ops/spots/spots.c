@@ -25,6 +25,10 @@ void gray_find_spots(GrayRunner *runner, const GrayPlane *src, GraySpotSearch jo
   job.masses = gray_scratch(runner, pixels * sizeof *job.masses);
   job.tallies = gray_scratch(runner, gray_spot_tally_bytes(&job));
   job.list = gray_report(runner, sizeof *job.list + most_spots(&job) * sizeof(GraySpot));
+  /* The filters borrow the offsets' slot first, so it gets its full size now and is made once. */
+  const int mark = runner->scratch_used;
+  gray_scratch(runner, pixels * sizeof *job.offsets);
+  runner->scratch_used = mark;
   if (runner->error.kind)
     return;
   kernels->spot_levels(runner, src, &job);

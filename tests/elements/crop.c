@@ -129,14 +129,11 @@ TEST(auto_follows_the_tag_and_marks_the_frames_upright) {
                                      "flip-rotate-270", "flip-rotate-90"};
   g_autoptr(Image) image = image_noise(GRAY8, 12, 8);
   g_autoptr(Rig) rig = rig_new("graycrop @ video-direction=auto");
-  g_autoptr(Rig) peer = rig_new("graycrop @ ! videoflip video-direction=auto");
   assert_gives(rig, image, reference(image, 0, 0, 12, 8, 0));
-  rig_set_caps(peer, image);
   for (int i = 7; i > 0; i--) {
     GstEvent *tag = gst_event_new_tag(gst_tag_list_new(GST_TAG_IMAGE_ORIENTATION, tags[i], NULL));
-    gst_harness_push_event(peer->harness, gst_event_ref(tag));
     gst_harness_push_event(rig->harness, tag);
-    assert_gives(rig, image, rig_run(peer, image, PACK_DEFAULT));
+    assert_gives(rig, image, reference(image, 0, 0, 12, 8, i));
     g_autoptr(GstEvent) sent = gst_pad_get_sticky_event(rig->harness->sinkpad, GST_EVENT_TAG, 0);
     GstTagList *list = NULL;
     const char *orientation = NULL;

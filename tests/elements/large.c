@@ -112,7 +112,8 @@ TEST(host_memory_grows_in_proportion_to_the_frame) {
       gst_buffer_unref(gst_harness_push_and_pull(rig->harness, gst_buffer_ref(frame)));
       const size_t running = allocations.bytes;
       const size_t allowed = (2 + 2 * remembered_frames(rig->element) + 16) * pixels + (8 << 20);
-      fail_unless(running > start && running - start <= allowed, "%s", description);
+      fail_unless(running > start && running - start <= allowed, "%s takes %.1f bytes a pixel",
+                  description, (double)(running - start) / (double)pixels);
       gst_buffer_unref(gst_harness_push_and_pull(rig->harness, gst_buffer_ref(frame)));
       fail_unless(allocations.bytes == running, "%s allocates for each frame", description);
     }

@@ -26,9 +26,8 @@ static inline GStrv every_element(bool with_custom) {
     if (g_str_equal(name, "graytoyuv"))
       g_strv_builder_add(all, "graytoyuv @ ! capsfilter caps=video/x-raw ! grayfromyuv @");
     else if (g_str_equal(name, "graycolor"))
-      g_strv_builder_add(
-          all,
-          "graycolor @ draw=saturated ! capsfilter caps=video/x-raw,format=NV12 ! grayfromyuv @");
+      g_strv_builder_add(all, "graycolor @ draw=saturated ! capsfilter "
+                              "caps=video/x-raw,format=NV12,colorimetry=bt709 ! grayfromyuv @");
     else if (g_str_equal(name, "graygate")) /* it needs results, and the trials need every frame */
       g_strv_builder_add(all, "graykeep @ ! grayblobs @ ! graygate @ when=count>=0");
     else if (g_str_equal(name, "graydefects"))
