@@ -98,7 +98,7 @@ def weighed(frame):
 def launch(path, raw, shape, compression, **options):
     """gst-launch, recording the GRAY16 frames of a file or pipe."""
     height, width = shape
-    words = f"""fdsrc blocksize={2 * width * height} ! rawvideoparse format=gray16-le width={width}
+    words = f"""fdsrc blocksize=65536 ! rawvideoparse format=gray16-le width={width}
         height={height} ! grayfilesink compression={compression}""".split()
     command = ["gst-launch-1.0", "-q", "--no-position", *words, f"location={path}"]
     return subprocess.Popen(command, stdin=raw, stderr=subprocess.PIPE, **options)

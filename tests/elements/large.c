@@ -50,11 +50,11 @@ static GBytes *far_corner(const char *element, GstBuffer *frame, int width, int 
 
 TEST(the_largest_frame_ends_as_a_small_one_does) {
   g_autoptr(Image) tile = image_noise(GRAY16_LE, TILE, TILE);
-  g_autoptr(GstBuffer) small = tiled(tile, 4 * TILE, 4 * TILE);
+  g_autoptr(GstBuffer) small = tiled(tile, 8 * TILE, 8 * TILE);
   g_autoptr(GstBuffer) largest = tiled(tile, WIDEST, TALLEST);
   g_auto(GStrv) elements = every_element(testing_real_gpu());
   for (GStrv element = elements; *element; element++) {
-    g_autoptr(GBytes) expected = far_corner(*element, small, 4 * TILE, 4 * TILE);
+    g_autoptr(GBytes) expected = far_corner(*element, small, 8 * TILE, 8 * TILE);
     g_autoptr(GBytes) result = far_corner(*element, largest, WIDEST, TALLEST);
     fail_unless(g_bytes_equal(result, expected), "%s", *element);
   }
