@@ -91,7 +91,9 @@ TEST(boxes_move_with_the_pixels_or_are_dropped) {
        "20,24,8,8"},
       {"grayblobs @ ! grayalign @ range=8", ""},
       {"grayblobs @ ! grayalign @ range=8 correct=false", "20,24,8,8"},
-      {"graykeep @ ! grayalign @ range=8 ! grayblobs @ ! grayrecall @", ""},
+      {"graykeep @ ! grayalign @ range=8 ! grayblobs @ measures=shape ! grayrecall @", ""},
+      {"grayblobs @ ! graycrop @ region=4,4,40,40", ""},
+      {"grayblobs @ ! graywarp @ angle=10", ""},
   };
   g_autoptr(Image) image = square_at(20, 24);
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
