@@ -105,9 +105,12 @@ static gboolean init_meta(GstMeta *meta, gpointer model, GstBuffer *buffer) {
   return TRUE;
 }
 
+/* It writes nothing: ThreadSanitizer cannot see that a buffer's last unref follows its readers. */
 static void free_meta(GstMeta *meta, GstBuffer *buffer) {
-  release_table(((GrayResultsMeta *)meta)->shared);
-  gst_clear_buffer(&((GrayResultsMeta *)meta)->mask.frame);
+  const GrayResultsMeta *self = (GrayResultsMeta *)meta;
+  release_table(self->shared);
+  if (self->mask.frame)
+    gst_buffer_unref(self->mask.frame);
 }
 
 GrayResultsMeta *gray_results_meta_copy(GstBuffer *buffer, const GstMeta *meta) {
