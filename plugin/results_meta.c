@@ -105,7 +105,6 @@ static gboolean init_meta(GstMeta *meta, gpointer model, GstBuffer *buffer) {
   return TRUE;
 }
 
-/* It writes nothing: ThreadSanitizer cannot see that a buffer's last unref follows its readers. */
 static void free_meta(GstMeta *meta, GstBuffer *buffer) {
   const GrayResultsMeta *self = (GrayResultsMeta *)meta;
   release_table(self->shared);

@@ -44,4 +44,9 @@ gboolean g_cond_wait_until(GCond *cond, GMutex *mutex, gint64 end_time) {
   __tsan_acquire(mutex);
   return signalled;
 }
+
+/* A meta is freed by its buffer's last unref, whose atomic operation is in GStreamer and unseen. */
+const char *__tsan_default_suppressions(void) {
+  return "race:^free_meta$\n";
+}
 #endif
