@@ -104,6 +104,16 @@ def launch(path, raw, shape, compression, **options):
     return subprocess.Popen(command, stdin=raw, stderr=subprocess.PIPE, **options)
 
 
+def count_so_far(process, path):
+    """The recorder is stopped meanwhile, or it could move the stamps from under their reader."""
+    process.send_signal(signal.SIGSTOP)
+    os.waitpid(process.pid, os.WUNTRACED)
+    try:
+        return len(stamps_in(path)) if path.exists() else 0
+    finally:
+        process.send_signal(signal.SIGCONT)
+
+
 class Recording(BackendTest):
     def test_stacks_have_every_frame_and_time(self):
         random = np.random.default_rng(int(os.environ.get("GRAY_TEST_SEED", 1)))
@@ -278,7 +288,7 @@ class Recording(BackendTest):
                 process.stdin.write(frames.tobytes() + bytes(1000))
                 process.stdin.flush()
                 deadline = time.monotonic() + 60
-                while not path.exists() or len(stamps_in(path)) < len(frames):
+                while count_so_far(process, path) < len(frames):
                     self.assertLess(time.monotonic(), deadline)
                     time.sleep(0.02)
                 process.kill()
