@@ -101,7 +101,7 @@ GrayKeptMeta *gray_kept_find(GstBuffer *buffer, const char *label, GrayError *er
 }
 
 void gray_kept_show_in_gap(GstEvent *gap, GstBuffer *frame) {
-  if (!gst_buffer_get_meta(frame, api_type()))
+  if (!gray_kept_is_on(frame))
     return;
   g_autoptr(GstBuffer) bearer = gst_buffer_new();
   EACH_KEPT (kept, frame)

@@ -25,3 +25,10 @@ void gray_status_fail(GrayStatus *status, const GrayError *error);
 
 GError *gray_error_to_glib(const GrayError *error);
 void gray_post(GstElement *element, GstMessageType type, const GrayError *error);
+
+/* Posts `error` if it is set. Returns whether there was nothing to post. */
+static inline bool gray_post_any(gpointer element, GstMessageType type, const GrayError *error) {
+  if (error->kind)
+    gray_post(element, type, error);
+  return !error->kind;
+}

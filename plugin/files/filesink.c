@@ -48,13 +48,6 @@ typedef struct {
 
 G_DEFINE_TYPE(GstGrayFileSink, gst_gray_file_sink, GST_TYPE_BASE_SINK)
 
-/* Whether there was nothing to post. */
-static bool post_any(GstBaseSink *sink, GstMessageType type, const GrayError *error) {
-  if (error->kind)
-    gray_post(GST_ELEMENT(sink), type, error);
-  return !error->kind;
-}
-
 static gboolean start(GstBaseSink *sink) {
   GstGrayFileSink *self = (GstGrayFileSink *)sink;
   GrayError error = {};
@@ -64,7 +57,7 @@ static gboolean start(GstBaseSink *sink) {
   g_free(settings.location);
   if (!self->record)
     gray_start_settings_stop(&self->settings);
-  return post_any(sink, GST_MESSAGE_ERROR, &error);
+  return gray_post_any(sink, GST_MESSAGE_ERROR, &error);
 }
 
 /* `error` may hold the reason already. The file is complete before anyone hears of it. */
@@ -74,8 +67,8 @@ static bool end_record(GstBaseSink *sink, GrayError *error) {
   if (self->record)
     gray_record_finish(g_steal_pointer(&self->record), &warning, error);
   if (!error->kind)
-    post_any(sink, GST_MESSAGE_WARNING, &warning);
-  return post_any(sink, GST_MESSAGE_ERROR, error);
+    gray_post_any(sink, GST_MESSAGE_WARNING, &warning);
+  return gray_post_any(sink, GST_MESSAGE_ERROR, error);
 }
 
 static gboolean stop(GstBaseSink *sink) {

@@ -68,11 +68,6 @@ static void replace_list(GstGrayFileSrc *self, GrayPlaylist *list) {
   gray_playlist_unref(old);
 }
 
-static void post(void *self, GstMessageType type, const GrayError *note) {
-  if (note->kind)
-    gray_post(self, type, note);
-}
-
 /* Start and stop */
 
 static int threads_of(const Settings *settings) {
@@ -93,8 +88,8 @@ static void warn_of_axes(GstGrayFileSrc *self, const char *location,
         "location=\"%s\" has several series or stage positions, which are played in the order "
         "of their pages and may alternate: save each in a file of its own",
         location);
-  post(self, GST_MESSAGE_WARNING, &warnings[0]);
-  post(self, GST_MESSAGE_WARNING, &warnings[1]);
+  gray_post_any(self, GST_MESSAGE_WARNING, &warnings[0]);
+  gray_post_any(self, GST_MESSAGE_WARNING, &warnings[1]);
 }
 
 static bool open_list(GstGrayFileSrc *self, const Settings *settings, GrayError *error) {
@@ -119,7 +114,7 @@ static bool open_list(GstGrayFileSrc *self, const Settings *settings, GrayError 
   self->ahead = gray_lookahead_new(list, alone ? 1 : request.threads);
   self->status = gray_status_new(GST_ELEMENT(self));
   replace_list(self, list);
-  post(self, GST_MESSAGE_WARNING, &warning);
+  gray_post_any(self, GST_MESSAGE_WARNING, &warning);
   warn_of_axes(self, settings->location, format);
   return true;
 }
@@ -134,7 +129,7 @@ static gboolean start(GstBaseSrc *source) {
   g_free(settings.framerate);
   if (!opened)
     gray_start_settings_stop(&self->settings);
-  post(self, GST_MESSAGE_ERROR, &error);
+  gray_post_any(self, GST_MESSAGE_ERROR, &error);
   return opened;
 }
 
@@ -199,7 +194,7 @@ static gboolean negotiate(GstBaseSrc *source) {
         "framerate on this element",
         text);
     if (!GST_PAD_IS_FLUSHING(source->srcpad))
-      post(source, GST_MESSAGE_ERROR, &error);
+      gray_post_any(source, GST_MESSAGE_ERROR, &error);
     return FALSE;
   }
   common = gst_caps_make_writable(gst_caps_truncate(gray_caps_choose_format(common, downstream)));

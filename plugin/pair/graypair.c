@@ -36,8 +36,7 @@ static const GrayPairSettings *settings_of(const GstGrayPair *self) {
 }
 
 static void post(GstGrayPair *self, bool failed, const GrayError *note) {
-  if (note->kind)
-    gray_post(GST_ELEMENT(self), failed ? GST_MESSAGE_ERROR : GST_MESSAGE_WARNING, note);
+  gray_post_any(self, failed ? GST_MESSAGE_ERROR : GST_MESSAGE_WARNING, note);
 }
 
 /* A source can tell its latency only once it has its caps. */
